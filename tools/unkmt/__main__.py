@@ -1,0 +1,3 @@
+from unkmt.cli import main
+
+main()

@@ -1,0 +1,43 @@
+"""The `unkmt` command. Each subcommand is a module here with `add_arguments` and `run`."""
+
+import argparse
+import importlib
+import sys
+from typing import NoReturn
+
+from unkmt.errors import reported
+
+COMMANDS = {
+    "corpus": "fetch or read a parallel corpus, and split it into train, dev and test",
+    "segment": "split text into words, characters or subwords",
+    "parse": "parse English into binary phrase-structure trees",
+    "score": "count unknown words and score a translation",
+    "compare": "hold runs against the thesis, each other and our recorded runs",
+    "report": "write one HTML page about some runs",
+    "draw-tree": "draw the phrases that each output word attended to",
+    "stage": "run a recipe's command unless its output is up to date",
+    "result": "write a recipe's result.json and summary",
+    "record": "copy the shareable part of runs, for recipes/results",
+}
+
+
+class Parser(argparse.ArgumentParser):
+    """Reports a bad flag in one line, like every other error."""
+
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"error: {message} (see {self.prog} --help)\n")
+
+
+def main(argv: list[str] | None = None) -> None:
+    argv = sys.argv[1:] if argv is None else argv
+    parser = Parser(prog="unkmt", description="Unknown words in English-to-Japanese translation.")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary)
+        if argv[:1] == [name]:  # import only what this command needs
+            module = importlib.import_module(f"unkmt.cli.{name.replace('-', '_')}")
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)
+    args = parser.parse_args(argv)
+    with reported():
+        args.run(args)

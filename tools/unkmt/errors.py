@@ -1,0 +1,30 @@
+"""The one way to tell users that something they gave us is wrong."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class UserError(Exception):
+    """A fault that the user can mend. Its message is one line: file, line, cause, remedy."""
+
+
+@contextmanager
+def reported() -> Iterator[None]:
+    """End a command line with one line and a non-zero status, in place of a traceback."""
+    try:
+        yield
+        sys.stdout.flush()
+    except BrokenPipeError:  # as in `... | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
+    except UserError as error:
+        sys.exit(f"error: {error}")
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        sys.exit(f"error: {where}{error.strerror or error}")
+    except MemoryError as error:
+        sys.exit(f"error: out of memory. {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)

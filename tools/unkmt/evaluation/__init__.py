@@ -1,0 +1,1 @@
+"""Metrics, significance, comparison and report. Nothing here imports Chainer."""

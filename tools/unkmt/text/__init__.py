@@ -1,0 +1,1 @@
+"""Corpora, segmenters, vocabularies and trees. Nothing here imports Chainer."""

@@ -71,7 +71,7 @@ class Words(Segmenter):
         self._tagger = MeCab.Tagger(f"{ipadic.MECAB_ARGS} -O wakati")
 
     def segment(self, line: str) -> list[str]:
-        words = []
+        words: list[str] = []
         for index, part in enumerate(self._LOST_BY_MECAB.split(line)):
             words += [part] if index % 2 else split_tokens(self._tagger.parse(part)[:-1])
         if MARKER in line:

@@ -1,0 +1,20 @@
+#!/usr/bin/env python3
+"""Appendix A: put a space between the characters of each line."""
+
+from unkmt.cli import Parser
+from unkmt.errors import reported
+from unkmt.text.filters import add_filter_arguments, read_inputs
+from unkmt.text.lines import write_lines
+from unkmt.text.segmenters import Characters
+
+
+def main() -> None:
+    parser = Parser(description=__doc__)
+    add_filter_arguments(parser)
+    args = parser.parse_intermixed_args()
+    write_lines(args.output, map(" ".join, read_inputs(args, Characters().segment_file)))
+
+
+if __name__ == "__main__":
+    with reported():
+        main()

@@ -1,0 +1,34 @@
+"""What the command lines that filter text have in common."""
+
+import argparse
+from collections.abc import Callable, Iterator
+from typing import TypeVar
+
+from unkmt.text.lines import add_encoding_option
+
+Item = TypeVar("Item")
+
+
+def add_filter_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("files", nargs="*", metavar="FILE", help="default: standard input")
+    parser.add_argument("-o", "--output", default="-", help="default: standard output")
+    add_encoding_option(parser)
+
+
+def read_inputs(
+    args: argparse.Namespace, read: Callable[[str, str], Iterator[Item]]
+) -> Iterator[Item]:
+    """Call `read(path, encoding)` on each input in turn."""
+    for path in args.files or ["-"]:
+        yield from read(path, args.encoding)
+
+
+def at_least(minimum: int) -> Callable[[str], int]:
+    """An argparse type for whole numbers from `minimum` up."""
+
+    def integer(text: str) -> int:
+        if int(text) < minimum:
+            raise argparse.ArgumentTypeError(f"must be at least {minimum}, not {text}")
+        return int(text)
+
+    return integer

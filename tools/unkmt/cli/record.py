@@ -1,0 +1,21 @@
+"""`unkmt record`: copy the shareable part of runs."""
+
+import argparse
+from pathlib import Path
+
+from unkmt.evaluation.runs import load_runs, record_runs
+from unkmt.text.lines import write_lines
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "folders", metavar="DIR", type=Path, nargs="+", help="a run, or a folder of runs"
+    )
+    parser.add_argument(
+        "--to", metavar="FOLDER", type=Path, required=True, help="runs go to FOLDER/SCALE/NAME"
+    )
+
+
+def run(args: argparse.Namespace) -> None:
+    targets = record_runs(load_runs(args.folders), args.to)
+    write_lines("-", (f"Recorded {target}" for target in targets))

@@ -1,0 +1,43 @@
+"""`unkmt score`: count unknown words and score a translation."""
+
+import argparse
+import json
+from pathlib import Path
+
+from unkmt.evaluation.bleu import sentence_bleu
+from unkmt.evaluation.scores import describe, read_pair, retokenise, score
+from unkmt.text.lines import add_encoding_option, write_lines
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "hypothesis", metavar="HYP", type=Path, help="decoder output or plain text; - reads a pipe"
+    )
+    parser.add_argument("reference", metavar="REF", type=Path, help="raw or segmented Japanese")
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+    parser.add_argument(
+        "--tokenised",
+        "--tokenized",
+        action="store_true",
+        help="score the space-separated tokens as they are, without MeCab",
+    )
+    parser.add_argument(
+        "--per-sentence",
+        action="store_true",
+        help="print the BLEU of each line (thesis section 2.9); with --json, add it to the object",
+    )
+    add_encoding_option(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    pair = read_pair(args.hypothesis, args.reference, args.encoding)
+    scores = score(*pair, as_is=args.tokenised)
+    if args.per_sentence:
+        words = pair if args.tokenised else map(retokenise, pair)
+        scores["sentence_bleu"] = list(map(sentence_bleu, *words))
+    if args.json:
+        write_lines("-", [json.dumps(scores)])
+    elif args.per_sentence:
+        write_lines("-", (f"{value:.4f}" for value in scores["sentence_bleu"]))
+    else:
+        write_lines("-", [describe(scores)])

@@ -1,0 +1,130 @@
+"""result.json: one run's scores and everything needed to judge them, free of machine paths."""
+
+import argparse
+import os
+import platform
+from importlib.metadata import distributions
+from pathlib import Path
+from typing import Any
+
+from unkmt.evaluation import published
+from unkmt.evaluation.documents import (
+    FORMAT_VERSION,
+    NUMBER,
+    Fields,
+    read_document,
+    read_epochs,
+    read_versioned,
+)
+from unkmt.evaluation.scores import read_pair, score
+from unkmt.text.corpus import HELD_OUT
+
+RESULT = "result.json"
+OUTPUT = "test.out"
+HISTORY = "model/model.history.json"
+SOURCES = "corpus/test.en"
+REFERENCES = "corpus/test.ja"
+CORPUS_FIELDS: Fields = {"sha256": str, "split_sha256": str, "pinned": bool, "options": dict}
+
+_PACKAGES = ("unkmt", "numpy", "cupy", "mecab-python3", "ipadic", "subword-nmt", "sacrebleu")
+_VENDORED = Path(__file__).parents[1] / "_vendor"
+_PATH_SETTINGS = ("_file", "output", "setting", "init_model")
+
+
+def build_result(folder: Path, name: str, scale: str) -> dict[str, Any]:
+    scores = score(*read_pair(folder / OUTPUT, folder / REFERENCES))
+    history = read_versioned(folder / HISTORY, {"settings": dict})
+    epochs = read_epochs(folder / HISTORY)
+    last = epochs[-1] if epochs else {}
+    stages = {
+        path.stem: read_document(path, {"command": list, "seconds": NUMBER})
+        for path in sorted(folder.glob("stages/*.json"))
+    }
+    result = {
+        "format_version": FORMAT_VERSION,
+        "name": name,
+        "scale": scale,
+        **scores,
+        "dev_sentence_loss": last.get("dev_sentence_loss"),
+        "epochs": last.get("epoch", 0),
+        "settings": _training_settings(history["settings"]),
+        "search": _search_settings(stages.get("translate", {}).get("command", [])),
+        "corpus": read_document(folder / "corpus/corpus.json", CORPUS_FIELDS),
+        "versions": _versions(),
+        "hardware": _hardware(history),
+        "seconds": {stage: round(record["seconds"], 1) for stage, record in stages.items()},
+    }
+    differences = differences_from_thesis(result)
+    return result | {"comparable_with_thesis": not differences, "differences": differences}
+
+
+def differences_from_thesis(result: dict[str, Any]) -> list[str]:
+    """Why a result cannot stand beside the thesis's table. Empty if it can."""
+    if result["name"] not in published.PATTERNS:
+        return ["the thesis has no such model"]
+    if result["scale"] != "thesis":
+        return [f"{result['scale']} scale"]
+    differences = []
+    if not result["corpus"]["pinned"]:
+        differences.append("not the pinned Tanaka corpus")
+    for option, value in result["corpus"]["options"].items():
+        if value is not None and not (option in ("dev_size", "test_size") and value == HELD_OUT):
+            differences.append(f"corpus option {option} is {value}")
+    differences += _departures(result["settings"], published.THESIS_TRAINING)
+    differences += _departures(result["search"], published.THESIS_SEARCH)
+    if result["epochs"] < result["settings"].get("epoch", 0):
+        differences.append(f"training stopped after epoch {result['epochs']}")
+    if result["dev_sentence_loss"] is None:
+        differences.append("no development data, so the learning rate never fell")
+    return differences
+
+
+def _departures(actual: dict[str, Any], expected: dict[str, Any]) -> list[str]:
+    return [
+        f"{name} is {actual.get(name)}, not {value}"
+        for name, value in expected.items()
+        if actual.get(name) != value
+    ]
+
+
+def _training_settings(settings: dict[str, Any]) -> dict[str, Any]:
+    named = {flag.lstrip("-").replace("-", "_"): value for flag, value in settings.items()}
+    return {
+        name: value
+        for name, value in named.items()
+        if not name.endswith(_PATH_SETTINGS) and os.sep not in str(value)
+    }
+
+
+def _search_settings(command: list[Any]) -> dict[str, Any]:
+    """The search flags in the command that translated. One that it left out is null or false."""
+    parser = argparse.ArgumentParser(prog="stages/translate.json", add_help=False)
+    for name, value in published.THESIS_SEARCH.items():
+        flag = "--" + name.replace("_", "-")
+        if isinstance(value, bool):
+            parser.add_argument(flag, action="store_true")
+        else:
+            parser.add_argument(flag, type=int)
+    return vars(parser.parse_known_args([str(word) for word in command])[0])
+
+
+def _versions() -> dict[str, str]:
+    versions = {"python": platform.python_version()}
+    for package in distributions():
+        if (package.metadata["Name"] or "").lower().startswith(_PACKAGES):
+            versions[package.name.lower()] = package.version
+    for package in distributions(path=[str(_VENDORED)]):
+        versions[package.name.lower()] = package.version
+    return dict(sorted(versions.items()))
+
+
+def _hardware(history: dict[str, Any]) -> dict[str, Any]:
+    cpuinfo = Path("/proc/cpuinfo")  # on Linux, platform.processor() gives no model
+    lines = cpuinfo.read_text().splitlines() if cpuinfo.exists() else []
+    models = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
+    return {
+        "device": history.get("device"),
+        "threads": history.get("threads"),
+        "processor": next(models, platform.processor()),
+        "system": f"{platform.system()} {platform.machine()}",
+    }

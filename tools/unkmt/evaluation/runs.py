@@ -1,0 +1,204 @@
+"""Finished runs, from a recipe's folder or from the part of one that was recorded."""
+
+import inspect
+import math
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+
+from unkmt.errors import UserError
+from unkmt.evaluation import published
+from unkmt.evaluation.bleu import Sentences
+from unkmt.evaluation.documents import (
+    FORMAT_VERSION,
+    NUMBER,
+    OPTIONAL_NUMBER,
+    Fields,
+    read_epochs,
+    read_versioned,
+    require_fields,
+)
+from unkmt.evaluation.result import (
+    CORPUS_FIELDS,
+    HISTORY,
+    OUTPUT,
+    REFERENCES,
+    RESULT,
+    SOURCES,
+    differences_from_thesis,
+)
+from unkmt.evaluation.scores import METRICS, retokenise, score
+from unkmt.files import atomic_write, write_json
+from unkmt.text import corpus
+from unkmt.text.lines import read_lines, read_sentences, require_same_length, split_tokens
+
+CURVE = "history.json"
+
+_RESULT_FIELDS: Fields = {
+    "name": str,
+    "scale": str,
+    "epochs": int,
+    "dev_sentence_loss": OPTIONAL_NUMBER,
+    "settings": dict,
+    "search": dict,
+    "corpus": dict,
+    **dict.fromkeys(METRICS, NUMBER),
+}
+
+
+@dataclass(eq=False)
+class Run:
+    folder: Path
+    result: dict[str, Any]
+    epochs: list[dict[str, Any]]
+    sources: list[str]
+    references: list[str]
+    outputs: Sentences
+    label: str
+
+    @property
+    def name(self) -> str:
+        return self.result["name"]
+
+    @property
+    def scale(self) -> str:
+        return self.result["scale"]
+
+    @property
+    def differences(self) -> list[str]:
+        return differences_from_thesis(self.result)
+
+    @cached_property
+    def reference_tokens(self) -> Sentences:
+        return [split_tokens(line) for line in self.references]
+
+    @cached_property
+    def scores(self) -> dict[str, Any]:
+        """Measured afresh from test.out, which may be newer than result.json."""
+        return score(self.outputs, self.reference_tokens)
+
+    @cached_property
+    def words(self) -> Sentences:
+        return retokenise(self.outputs)
+
+    @cached_property
+    def reference_words(self) -> Sentences:
+        return retokenise(self.reference_tokens)
+
+    def same_test_set(self, other: "Run") -> bool:
+        return (self.sources, self.references) == (other.sources, other.references)
+
+    def staleness(self) -> str | None:
+        """How result.json contradicts test.out, if it does."""
+        for metric in METRICS:
+            stated, measured = self.result[metric], self.scores[metric]
+            if not math.isclose(stated, measured, abs_tol=1e-6):
+                return (
+                    f"{self.folder / RESULT} says {metric} {stated:.6g}, but {OUTPUT} scores "
+                    f"{measured:.6g}; run `unkmt result` again"
+                )
+        return None
+
+
+def load_runs(folders: Iterable[Path]) -> list[Run]:
+    """Every run in or below the folders, in the order of the published tables."""
+    found = {run.resolve(): run for folder in folders for run in _find_runs(folder)}
+    runs = sorted(
+        map(load_run, found.values()),
+        key=lambda run: (published.SCALES.index(run.scale), published.NAMES.index(run.name)),
+    )
+    repeats = Counter((run.scale, run.name) for run in runs)
+    for run in runs:
+        if repeats[run.scale, run.name] > 1:
+            run.label += f" in {run.folder}"
+    return runs
+
+
+def load_run(folder: Path) -> Run:
+    result = read_result(folder)
+    if (folder / "corpus").is_dir():
+        sources, references, outputs = read_test_text(folder)
+        epochs = read_epochs(folder / HISTORY)
+    else:
+        sources, references = _pinned_test_text(folder / RESULT, result["corpus"])
+        outputs = list(read_sentences(folder / OUTPUT))
+        require_same_length(folder / OUTPUT, len(outputs), "the test set", len(references))
+        epochs = read_epochs(folder / CURVE)
+    label = published.label(result["name"])
+    return Run(folder, result, epochs, sources, references, outputs, label)
+
+
+def read_result(folder: Path) -> dict[str, Any]:
+    path = folder / RESULT
+    result = read_versioned(path, _RESULT_FIELDS)
+    require_fields(result["corpus"], CORPUS_FIELDS, f'{path}, in "corpus"')
+    for field, allowed in (("name", published.NAMES), ("scale", published.SCALES)):
+        if result[field] not in allowed:
+            raise UserError(f"{path}: {field} {result[field]!r} is none of {', '.join(allowed)}")
+    return result
+
+
+def read_test_text(folder: Path) -> tuple[list[str], list[str], Sentences]:
+    """A run folder's sources, references and decoder output, line for line."""
+    sources, references = (list(read_lines(folder / name)) for name in (SOURCES, REFERENCES))
+    outputs = list(read_sentences(folder / OUTPUT))
+    for name, lines in ((SOURCES, sources), (OUTPUT, outputs)):
+        require_same_length(folder / name, len(lines), folder / REFERENCES, len(references))
+    if not references:
+        raise UserError(f"{folder / REFERENCES}: no test sentences")
+    return sources, references, outputs
+
+
+def record_runs(runs: Sequence[Run], destination: Path) -> list[Path]:
+    """Copy what may be shared, which is no line of the corpus. One bad run stops them all."""
+    targets: dict[Path, Run] = {}
+    for run in runs:
+        if stale := run.staleness():
+            raise UserError(stale)
+        if not run.result["corpus"]["pinned"]:
+            raise UserError(
+                f"{run.folder} is not on the pinned corpus, so nobody could rescore its record"
+            )
+        target = destination / run.scale / run.name
+        if target in targets:
+            raise UserError(f"{targets[target].folder} and {run.folder} would both go to {target}")
+        targets[target] = run
+    for target, run in targets.items():
+        with atomic_write(target / OUTPUT) as file:
+            file.write((run.folder / OUTPUT).read_bytes())
+        write_json(target / CURVE, {"format_version": FORMAT_VERSION, "epochs": run.epochs})
+        write_json(target / RESULT, run.result)
+    return list(targets)
+
+
+def _find_runs(folder: Path) -> list[Path]:
+    if (folder / RESULT).exists():
+        return [folder]
+    if not folder.is_dir():
+        raise UserError(f"{folder}: not a folder")
+    found = sorted(path.parent for path in folder.rglob(RESULT))
+    if not found:
+        raise UserError(f"{folder}: no {RESULT} in or below it; has the recipe finished?")
+    return found
+
+
+def _pinned_test_text(path: Path, recorded: dict[str, Any]) -> tuple[list[str], list[str]]:
+    if not recorded["pinned"]:
+        raise UserError(f"{path}: not the pinned corpus, and there is no corpus folder beside it")
+    known = list(inspect.signature(corpus.split_corpus).parameters)[1:]
+    for option, value in recorded["options"].items():
+        if option not in known or not isinstance(value, int | None):
+            raise UserError(f"{path}: unknown corpus option {option} = {value!r}")
+    digest, sources, references = _pinned_test_set(**recorded["options"])
+    if digest != recorded["split_sha256"]:
+        raise UserError(f"{path}: its corpus options no longer give the split that it was run on")
+    return sources, references
+
+
+@cache
+def _pinned_test_set(**options: int | None) -> tuple[str, list[str], list[str]]:
+    split = corpus.pinned_split(**options)
+    return split.sha256(), [pair.en for pair in split.test], [pair.ja for pair in split.test]

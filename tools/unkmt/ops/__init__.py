@@ -1,0 +1,38 @@
+"""Coarse Chainer functions, each written once against `xp`. They know nothing of translation.
+
+They mix freely with ordinary Chainer functions. Their weights' gradients are formed after the
+backward pass, by `Parameters.gather`, in one product per weight.
+"""
+
+from unkmt.ops.attention import Owners, Shared, dot_scores, weighted_read
+from unkmt.ops.base import Array, Index, Weight
+from unkmt.ops.dense import dropout, embed, gather, linear, seed_dropout
+from unkmt.ops.losses import BlackOut, log_softmax, softmax_loss
+from unkmt.ops.lstm import LSTMState, lstm_layer, lstm_step, tree_lstm
+from unkmt.ops.packing import Forest, Packing
+from unkmt.ops.parameters import Parameters
+
+__all__ = [
+    "Array",
+    "BlackOut",
+    "Forest",
+    "Index",
+    "LSTMState",
+    "Owners",
+    "Packing",
+    "Parameters",
+    "Shared",
+    "Weight",
+    "dot_scores",
+    "dropout",
+    "embed",
+    "gather",
+    "linear",
+    "log_softmax",
+    "lstm_layer",
+    "lstm_step",
+    "seed_dropout",
+    "softmax_loss",
+    "tree_lstm",
+    "weighted_read",
+]

@@ -1,0 +1,184 @@
+"""The command line of LSTMEncDecAttn.py."""
+
+import json
+import os
+import re
+import sys
+from argparse import Namespace
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, nullcontext
+from dataclasses import asdict
+from pathlib import Path
+from typing import BinaryIO
+
+from tqdm import tqdm
+
+from LSTMEncDecAttn import ENCODERS
+from unkmt.cli.network_flags import config_from, flags_of, options_from, parser
+from unkmt.devices import choose_gpu
+from unkmt.errors import UserError, reported
+from unkmt.examples import TextFiles, read_examples, read_sources, warn_if_unsegmented
+from unkmt.files import atomic_write, sha256
+from unkmt.layout import initialise
+from unkmt.model_files import Setting, config_fault, load_model, read_setting
+from unkmt.search import SearchOptions
+from unkmt.text.lines import write_lines
+from unkmt.text.vocabulary import Vocabulary
+from unkmt.training.checkpoints import Progress, RunFiles
+from unkmt.training.log import Log
+from unkmt.training.options import TrainingOptions
+from unkmt.training.run import Run, identity_of
+from unkmt.training.team import Team, joined_team, launched_processes
+from unkmt.training.trainer import Trainer
+from unkmt.translation import Translation, translate
+
+DEFAULT_PREFIX = "model"
+
+
+def main(argv: list[str] | None = None) -> None:
+    args = parser().parse_args(argv)
+    with reported():
+        if args.train_test_mode == "test":
+            run_test(args)
+            return
+        with joined_team() as team:
+            stopped_by = run_training(args, team)
+        if stopped_by:
+            sys.exit(128 + stopped_by)
+
+
+def require(args: Namespace, purpose: str, *names: str) -> None:
+    if missing := [f"--{name.replace('_', '-')}" for name in names if getattr(args, name) is None]:
+        raise UserError(f"{purpose} needs {' and '.join(missing)}")
+
+
+def setting_from(args: Namespace) -> Setting:
+    if (
+        args.setting is None
+        and args.init_model
+        and not (args.enc_vocab_file or args.dec_vocab_file)
+    ):
+        beside = Path(re.sub(r"\.(epoch\d+|checkpoint)$", "", str(args.init_model)) + ".setting")
+        args.setting = beside if beside.exists() else None
+    if args.setting:
+        setting = read_setting(args.setting)
+    else:
+        require(args, "without --setting, the network", "enc_vocab_file", "dec_vocab_file")
+        config = config_from(args)
+        if fault := config_fault(config):
+            raise UserError(fault)
+        files = args.enc_vocab_file, args.dec_vocab_file
+        setting = Setting(config, *[Vocabulary.read(path, args.encoding) for path in files])
+    if ENCODERS[setting.config.encoder].needs_trees:
+        require(args, "a tree encoder", "enc_tree_file")
+        if args.enc_devel_data_file:
+            require(args, "a tree encoder", "enc_devel_tree_file")
+    elif args.enc_tree_file or args.enc_devel_tree_file:
+        raise UserError(f"the {setting.config.encoder} encoder reads no trees; see --encoder")
+    return setting
+
+
+def run_training(args: Namespace, team: Team) -> int:
+    require(args, "training", "enc_data_file", "dec_data_file")
+    if args.enc_devel_data_file or args.dec_devel_data_file:
+        require(args, "development data", "enc_devel_data_file", "dec_devel_data_file")
+    options = options_from(args, TrainingOptions)
+    if options.optimizer == "AdaDelta" and options.lrate >= 1:
+        raise UserError("AdaDelta takes --lrate as its rho, which must be below 1; try 0.95")
+    gpus = [gpu + team.local_rank if gpu >= 0 else gpu for gpu in (args.gpu_enc, args.gpu_dec)]
+    gpu = choose_gpu(gpus[0], gpus[1], args.embeddings_always_cpu)
+    log = Log(
+        -1 if team.rank else args.verbose, bool(args.eval_accuracy), options.gradient_clipping
+    )
+    prefix = args.output or DEFAULT_PREFIX
+    if prefix.endswith(("/", os.sep)) or Path(prefix).name in ("", ".."):
+        prefix = Path(prefix, DEFAULT_PREFIX)
+    files = RunFiles(Path(prefix))
+
+    with nullcontext() if team.rank else files.locked():
+        setting = setting_from(args)
+        if args.overwrite and args.init_model and not team.rank:
+            for path in [*files.models(), files.checkpoint]:
+                if path.resolve() == args.init_model.resolve():
+                    raise UserError(f"--overwrite would delete {path}; choose another output")
+        if args.init_model:
+            model = load_model(setting, args.init_model, options.dropout_rate)
+        else:
+            model = setting.build(options.dropout_rate)
+            scale = options.initializer_scale
+            initialise(model, options.initializer_type, scale, options.random_seed)
+
+        text = TextFiles(args.enc_data_file, args.dec_data_file, args.enc_tree_file, args.encoding)
+        train, skipped = read_examples(text, setting, options.max_train_length)
+        if not team.rank:
+            warn_if_unsegmented(text.source, [example.source.words for example in train])
+            warn_if_unsegmented(text.target, [example.target for example in train])
+        log.say(f"# Training pairs: {len(train)} ({skipped} skipped: a side is empty or too long)")
+        dev = []
+        if args.enc_devel_data_file:
+            paths = args.enc_devel_data_file, args.dec_devel_data_file, args.enc_devel_tree_file
+            dev, skipped = read_examples(TextFiles(*paths, args.encoding), setting)
+            log.say(f"# Development pairs: {len(dev)} ({skipped} skipped: a side is empty)")
+        log.say(f"# Vocabularies: {len(setting.source)} source, {len(setting.target)} target")
+        log.say(f"# Saving as {files.setting} and {files.model(args.epoch)}")
+
+        if gpu is not None:
+            model.to_gpu(gpu)
+        identity = identity_of(
+            setting, options, train, dev, args.init_model and sha256(args.init_model)
+        )
+        run = Run(
+            trainer=Trainer(model, train, options, team),
+            setting=setting,
+            train=train,
+            dev=dev,
+            files=files,
+            log=log,
+            progress=Progress(identity),
+            epochs=args.epoch,
+            save_each=args.out_each,
+            checkpoint_seconds=args.checkpoint_seconds,
+            flags=flags_of(setting.config) | asdict(options) | {"epoch": args.epoch},
+        )
+        return run.execute(args.overwrite)
+
+
+def run_test(args: Namespace) -> None:
+    require(args, "translating", "enc_data_file", "init_model")
+    if launched_processes() > 1:
+        raise UserError("translating runs in one process; start it without mpiexec")
+    gpu = choose_gpu(args.gpu_enc, args.gpu_dec, args.embeddings_always_cpu)
+    setting = setting_from(args)
+    inputs = [
+        path
+        for name, path in vars(args).items()
+        if isinstance(path, Path) and name != "attention_file"
+    ]
+    for output in filter(None, [args.output, args.attention_file]):
+        if Path(output).is_file() and Path(output).resolve() in map(Path.resolve, inputs):
+            raise UserError(f"{output} is an input; write the output to another file")
+
+    text = TextFiles(args.enc_data_file, None, args.enc_tree_file, args.encoding)
+    total = None
+    if all(path.is_file() for path in filter(None, [text.source, text.trees])):
+        total = sum(1 for _ in read_sources(text, setting))  # finds bad input before any long work
+    model = load_model(setting, args.init_model)
+    if gpu is not None:
+        model.to_gpu(gpu)
+
+    options = options_from(args, SearchOptions)
+    lines = read_sources(text, setting)
+    translations: Iterable[Translation]
+    translations = translate(model, setting, lines, options, args.attention_file is not None)
+    if args.verbose and sys.stderr.isatty() and (args.output or not sys.stdout.isatty()):
+        translations = tqdm(translations, total=total, unit="line", smoothing=0, leave=False)
+    with ExitStack() as stack:
+        records = args.attention_file and stack.enter_context(atomic_write(args.attention_file))
+        write_lines(args.output or "-", _lines(translations, records))
+
+
+def _lines(translations: Iterable[Translation], records: BinaryIO | None) -> Iterator[str]:
+    for tokens, record in translations:
+        if records:
+            records.write(json.dumps(record, ensure_ascii=False).encode() + b"\n")
+        yield " ".join(tokens)

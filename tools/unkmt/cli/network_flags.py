@@ -1,0 +1,146 @@
+"""The flags of LSTMEncDecAttn.py: all of mlpnlp-nmt's, and ours, which are off by default."""
+
+import argparse
+from collections.abc import Callable
+from dataclasses import asdict, fields
+from pathlib import Path
+from typing import Any, TypeVar
+
+from LSTMEncDecAttn import ATTENTIONS, ENCODERS, Config
+from unkmt.cli import Parser
+from unkmt.model_files import MAX_LAYERS, MAX_WIDTH
+from unkmt.search import SearchOptions
+from unkmt.text.lines import MAX_TOKENS, add_encoding_option
+from unkmt.training.optimizers import OPTIMIZERS
+from unkmt.training.options import TrainingOptions
+
+T = TypeVar("T")
+MAX_BEAM = 1000
+LARGE = 10**9
+CONFIG_FLAGS = {
+    "embed": "embed_dim",
+    "hidden": "hidden_dim",
+    "layers": "num_rnn_layers",
+    "attention": "attention_mode",
+    "input_feed": "use_decoder_inputfeed",
+    "source_marks": "use_encoder_bos_eos",
+    "merge_directions": "merge_encoder_fwbw",
+}  # the other fields of Config are named as their flags
+
+
+def within(low: float, high: float = LARGE, kind: type = int) -> Callable[[str], Any]:
+    def convert(text: str) -> Any:
+        if not low <= kind(text) <= high:
+            raise argparse.ArgumentTypeError(f"{text} is not between {low} and {high}")
+        return kind(text)
+
+    convert.__name__ = kind.__name__  # argparse names it in "invalid int value"
+    return convert
+
+
+def options_from(args: argparse.Namespace, kind: type[T]) -> T:
+    return kind(**{field.name: getattr(args, field.name) for field in fields(kind)})  # type: ignore[arg-type]
+
+
+def config_from(args: argparse.Namespace) -> Config:
+    defaults = asdict(Config())
+    return Config(
+        **{k: type(v)(getattr(args, CONFIG_FLAGS.get(k, k))) for k, v in defaults.items()}
+    )
+
+
+def flags_of(config: Config) -> dict[str, Any]:
+    return {
+        CONFIG_FLAGS.get(name, name): int(value) if isinstance(value, bool) else value
+        for name, value in asdict(config).items()
+    }
+
+
+class _Defaults(argparse.ArgumentDefaultsHelpFormatter):
+    def _get_help_string(self, action: argparse.Action) -> str | None:
+        quiet = action.default is None or action.nargs == 0 or "default" in (action.help or "")
+        return action.help if quiet else super()._get_help_string(action)
+
+
+def parser() -> argparse.ArgumentParser:
+    top = Parser(
+        description="Train an attentional LSTM translation model, or translate with one.",
+        formatter_class=_Defaults,
+    )
+    switch: dict[str, Any] = {"action": "store_true"}
+    bit: dict[str, Any] = {"type": int, "choices": [0, 1]}
+    path: dict[str, Any] = {"type": Path, "metavar": "FILE"}
+
+    # fmt: off
+    add = top.add_argument
+    add("-T", "--train-test-mode", choices=["train", "test"], default="train", help="what to do")
+    add("-V", "--verbose", type=int, choices=range(4), default=1,
+        help="0: epoch summaries; 1: also a line per 100 batches; 2, 3: a bar in place of those")
+    add("--gpu-enc", type=int, default=-1, metavar="N", help="the encoder's GPU; negative is CPU")
+    add("--gpu-dec", type=int, default=-1, metavar="N", help="the decoder's GPU; negative is CPU")
+    add("--embeddings-always-cpu", **switch, help="accepted; the network stays on one device")
+
+    add = top.add_argument_group("files").add_argument
+    add("--enc-vocab-file", **path, help="source vocabulary: token<TAB>count lines")
+    add("--dec-vocab-file", **path, help="target vocabulary")
+    add("--enc-data-file", **path, help="source text to train on or translate; - is standard input")
+    add("--dec-data-file", **path, help="target text to train on")
+    add("--enc-devel-data-file", **path, help="development source text")
+    add("--dec-devel-data-file", **path, help="development target text")
+    add("--enc-tree-file", **path, help="trees of --enc-data-file, for a tree encoder")
+    add("--enc-devel-tree-file", **path, help="trees of --enc-devel-data-file")
+    add("-S", "--setting", **path, help="a network's shape and vocabularies; overrides the flags")
+    add("-M", "--init-model", **path, help="weights to start from, or to translate with")
+    add("-O", "--output", metavar="PATH",
+        help="train: prefix of .setting and .epochN (default: model); test: file of translations")
+    add("--overwrite", **switch, help="train afresh, deleting the run that is at the prefix")
+    add_encoding_option(top)
+
+    add = top.add_argument_group("network").add_argument
+    add("-D", "--embed-dim", type=within(1, MAX_WIDTH), metavar="N", help="embedding width")
+    add("-H", "--hidden-dim", type=within(1, MAX_WIDTH), metavar="N", help="LSTM width")
+    add("-N", "--num-rnn-layers", type=within(1, MAX_LAYERS), metavar="N", help="LSTM layers")
+    add("--attention-mode", type=int, choices=ATTENTIONS, help="0 none, 1 bilinear, 2 MLP, 3 dot")
+    add("--use-decoder-inputfeed", **bit, help="feed the attentional state back to the decoder")
+    add("--use-encoder-bos-eos", **bit, help="wrap the source in <s> and </s>")
+    add("--merge-encoder-fwbw", **bit, help="upper encoder layers read both directions")
+    add("--encoder", choices=ENCODERS, help="the thesis's, or the talk's a, b and c")
+    add("--reverse-source", **switch, help="a forward encoder reads the words last to first")
+
+    add = top.add_argument_group("training").add_argument
+    add("-E", "--epoch", type=within(1), default=13, metavar="N", help="epochs in all")
+    add("-B", "--batch-size", type=within(1), metavar="N", help="sentences per update")
+    add("--out-each", type=within(0), default=0, metavar="N", help="also save every N epochs")
+    add("--checkpoint-seconds", type=within(0, kind=float), default=180, metavar="S",
+        help="time between checkpoints")
+    add("--optimizer", choices=OPTIMIZERS, help="with Chainer's defaults")
+    add("--lrate", type=within(0, kind=float), metavar="X", help="rate; AdaDelta's rho")
+    add("--lrate-decay", type=within(0, 1, float), metavar="X", help="factor of one decay")
+    add("--lrate-decay-at", type=within(0), metavar="N", help="always decay after N epochs")
+    add("--lrate-no-decay-to", type=within(0), metavar="N",
+        help="after N epochs, decay when development scores worsen")
+    add("--gradient-clipping", type=within(0, kind=float), metavar="X", help="largest norm; 0: any")
+    add("--dropout-rate", type=within(0, 0.999, float), metavar="X", help="share of units dropped")
+    add("--initializer-type", choices=["uniform", "normal", "chainer_default"], help="first weights")
+    add("--initializer-scale", type=within(0, kind=float), metavar="X", help="their scale")
+    add("--eval-accuracy", **bit, default=0, help="also log token accuracy while training")
+    add("--shuffle-data-mode", type=int, choices=range(3),
+        help="0: shuffle fixed batches; 1: remake them each epoch; 2: as 1, the first unshuffled")
+    add("--random-seed", type=within(0, 2**32 - 1), metavar="N", help="decides the whole run")
+    add("--max-train-length", type=within(1, MAX_TOKENS), metavar="N",
+        help="skip training pairs with a longer side")
+    add("--blackout", type=within(0, 100_000), metavar="K", help="train by BlackOut on K negatives")
+    add("--blackout-alpha", type=within(0, 1, float), metavar="X", help="draw them by count^X")
+
+    add = top.add_argument_group("search").add_argument
+    add("--beam-size", type=within(1, MAX_BEAM), metavar="N", help="hypotheses kept")
+    add("--max-length", type=within(1, 10 * MAX_TOKENS), metavar="N", help="most output tokens")
+    add("--min-length", type=within(0, 10 * MAX_TOKENS), metavar="N", help="fewest output tokens")
+    add("--without-unk", **switch, help="never output an unknown word")
+    add("--without-repeat-words", **switch, help="never output a token twice")
+    add("--length-normalized", **switch, help="rank the final beam by cost per token")
+    add("--attention-file", **path, help="also write attention weights, as JSON lines")
+    # fmt: on
+
+    top.set_defaults(**flags_of(Config()), **asdict(TrainingOptions()), **asdict(SearchOptions()))
+    return top

@@ -1,0 +1,44 @@
+"""Where the network runs."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import chainer
+import numpy as np
+
+from unkmt.errors import UserError
+
+
+def choose_gpu(encoder: int, decoder: int, host_embeddings: bool = False) -> int | None:
+    """Make the GPU that the flags ask for the current one. None is the CPU."""
+    if encoder < 0 and decoder < 0:
+        return None
+    if encoder < 0 or decoder < 0:
+        raise UserError("give --gpu-enc and --gpu-dec both a GPU, or both -1 for the CPU")
+    if not chainer.cuda.available:
+        raise UserError(
+            'a GPU needs CuPy: install it with pip install ".[cuda12]" (or cuda11, cuda13)'
+        )
+    try:
+        count = chainer.cuda.cupy.cuda.runtime.getDeviceCount()
+    except RuntimeError as error:
+        raise UserError(f"no GPU was found ({error})") from None
+    if max(encoder, decoder) >= count:
+        raise UserError(f"there is no GPU {max(encoder, decoder)}; this machine has {count}")
+    if encoder != decoder or host_embeddings:
+        print(f"note: the whole network runs on GPU {decoder}", file=sys.stderr)
+    chainer.cuda.get_device_from_id(decoder).use()
+    return decoder
+
+
+@contextmanager
+def computing(train: bool) -> Iterator[None]:
+    """Chainer's switches for training or for inference. Callers test results for NaN themselves."""
+    with (
+        chainer.using_config("train", train),
+        chainer.using_config("enable_backprop", train),
+        chainer.using_config("type_check", False),
+        np.errstate(all="ignore"),
+    ):
+        yield

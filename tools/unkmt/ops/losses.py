@@ -1,0 +1,144 @@
+"""An output layer fused with its loss: the full softmax, and BlackOut."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from chainer import Variable
+from numpy.typing import NDArray
+
+from unkmt.ops.base import Array, Function, Index, Weight, blocks, module_of
+
+
+def _shift(logits: Array, bias: Array) -> Array:
+    """Add the bias and move each row's maximum to zero, in place. Returns where the maxima are."""
+    logits += bias
+    best = logits.argmax(axis=1)
+    logits -= logits[module_of(logits).arange(len(logits)), best][:, None]
+    return best
+
+
+def log_softmax(x: Array, weight: Weight, bias: Weight) -> Array:
+    """Log-probabilities of every class, on arrays: (rows, classes)."""
+    xp = module_of(x)
+    logits = x @ weight.array.T
+    for rows in blocks(logits):
+        block = logits[rows]
+        _shift(block, bias.array)
+        block -= xp.log(xp.exp(block).sum(axis=1, keepdims=True))
+    return logits
+
+
+class _SoftmaxLoss(Function):
+    def __init__(self, weight: Weight, bias: Weight, targets: Index) -> None:
+        self.weight, self.bias, self.targets = weight, bias, targets
+
+    def forward(self, inputs: Sequence[Array]) -> tuple[Array]:
+        (self.x,) = inputs
+        xp = module_of(self.x)
+        self.errors = self.x @ self.weight.array.T  # logits, until they become probability - target
+        targets = xp.asarray(self.targets)
+        losses, self.right = xp.empty(len(self.x), self.x.dtype), xp.empty(len(self.x), bool)
+        for rows in blocks(self.errors):
+            block = self.errors[rows]
+            wanted = xp.arange(len(block)), targets[rows]
+            self.right[rows] = _shift(block, self.bias.array) == targets[rows]
+            target_logits = block[wanted]
+            totals = xp.exp(block, out=block).sum(axis=1)
+            losses[rows] = xp.log(totals) - target_logits
+            block *= (1 / totals)[:, None]
+            block[wanted] -= 1
+        return (losses,)
+
+    def gradients(self, *gy: Array) -> Sequence[Array | None]:
+        # The small operands take the scale, which spares a pass over (rows, classes).
+        scale = gy[0][:, None]
+        self.weight.note(self.errors, self.x * scale)
+        self.bias.note((module_of(scale).ascontiguousarray(gy[0]) @ self.errors)[None])
+        return [(self.errors @ self.weight.array) * scale]
+
+
+def softmax_loss(
+    x: Variable, weight: Weight, bias: Weight, targets: Index
+) -> tuple[Variable, Array]:
+    """Each row's cross-entropy, and whether its target was the likeliest class."""
+    function = _SoftmaxLoss(weight, bias, targets)
+    return function.apply((x,))[0], function.right
+
+
+class _BlackOutLoss(Function):
+    def __init__(self, weight: Weight, bias: Weight, targets: Index, sampler: "BlackOut") -> None:
+        self.weight, self.bias, self.targets, self.log_q = weight, bias, targets, sampler.log_q
+        self.negatives, self.used = sampler.draw(targets)
+
+    def forward(self, inputs: Sequence[Array]) -> tuple[Array]:
+        (self.x,) = inputs
+        xp = module_of(self.x)
+        self.target_rows = self.weight.array[self.targets]
+        self.negative_rows = self.weight.array[self.negatives]
+        target, negative = (
+            self.bias.array[ids] - xp.asarray(self.log_q[ids], self.x.dtype)
+            for ids in (self.targets, self.negatives)
+        )
+        target += (self.x * self.target_rows).sum(axis=1)
+        negative = self.x @ self.negative_rows.T + negative
+        negative = xp.where(xp.asarray(self.used), negative, negative.dtype.type(-np.inf))
+        best = negative.argmax(axis=1)
+        hardest = xp.arange(len(best)), best
+        self.right = target >= negative[hardest]
+
+        top = xp.maximum(target, negative[hardest])
+        p_target, p = xp.exp(target - top), xp.exp(negative - top[:, None])
+        # Only the hardest negative can have p near 1, where 1 - p must come from the others' sum.
+        p_hardest = p[hardest]
+        p[hardest] = 0
+        others = p.sum(axis=1) + p_target + 1e-30
+        total = others + p_hardest
+        p /= total[:, None]
+        p_target, p_hardest = p_target / total, p_hardest / total
+        losses = 2 * xp.log(total) - (target - top) - xp.log(others) - xp.log1p(-p).sum(axis=1)
+
+        odds = p / (1 - p)
+        pull = 1 - odds.sum(axis=1)
+        self.g_target = p_target * (pull - p_hardest * total / others) - 1
+        self.g_negative = odds + p * (pull - p_hardest * total / others)[:, None]
+        self.g_negative[hardest] = p_hardest * (pull + 1)
+        return (losses,)
+
+    def gradients(self, *gy: Array) -> Sequence[Array | None]:
+        g_target, g_negative = self.g_target * gy[0], self.g_negative * gy[0][:, None]
+        self.weight.lookups.append((self.targets, g_target[:, None] * self.x))
+        self.weight.lookups.append((self.negatives, g_negative.T @ self.x))
+        self.bias.lookups += [(self.targets, g_target), (self.negatives, g_negative.sum(axis=0))]
+        return [g_target[:, None] * self.target_rows + g_negative @ self.negative_rows]
+
+
+class BlackOut:
+    """A sampled stand-in for `softmax_loss`, with negatives drawn in proportion to count^alpha."""
+
+    def __init__(self, counts: NDArray[np.int64], samples: int, alpha: float) -> None:
+        if np.count_nonzero(counts) < 2:
+            raise ValueError("BlackOut needs at least two classes that occur")
+        q = np.where(counts > 0, counts.astype(np.float64) ** alpha, 0)
+        self.samples, self.cumulative = samples, q.cumsum()
+        self.log_q = np.log(np.maximum(q, 1) / q.sum())
+        self.seed = 0
+
+    def draw(self, targets: Index) -> tuple[Index, NDArray[np.bool_]]:
+        """One run of draws for all rows, and which each row uses: the first that are not its target.
+
+        Each row's negatives are distributed as if it had drawn alone and redrawn its target, while
+        their logits come from one small product.
+        """
+        generator = np.random.default_rng(self.seed)
+        drawn = np.empty(0, np.intp)
+        while (missing := self.samples - len(drawn) + np.bincount(drawn, minlength=1).max()) > 0:
+            points = generator.random(missing) * self.cumulative[-1]
+            drawn = np.append(drawn, self.cumulative.searchsorted(points, side="right"))
+        differs = drawn != targets[:, None]
+        return drawn, differs & (differs.cumsum(axis=1, dtype=np.int32) <= self.samples)
+
+    def __call__(
+        self, x: Variable, weight: Weight, bias: Weight, targets: Index
+    ) -> tuple[Variable, Array]:
+        function = _BlackOutLoss(weight, bias, targets, self)
+        return function.apply((x,))[0], function.right

@@ -1,0 +1,111 @@
+"""The files of one training run, and whether a command may carry on with them."""
+
+import json
+import re
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from unkmt.errors import UserError
+from unkmt.files import exclusive
+from unkmt.layout import Layout
+from unkmt.model_files import (
+    FORMAT_VERSION,
+    TRAINING,
+    read_arrays,
+    reading,
+    require_known_version,
+    write_arrays,
+)
+
+STATE = f"{TRAINING}state.json"
+
+
+@dataclass
+class Tally:
+    """Sums over some batches."""
+
+    loss: float = 0.0
+    tokens: int = 0
+    right: int = 0
+    sentences: int = 0
+    seconds: float = 0.0
+
+
+@dataclass
+class Progress:
+    """With the weights and the optimiser's moments, all that a run needs to carry on.
+
+    Batch order and random numbers follow from the seed, the epoch and `updates`.
+    """
+
+    identity: dict[str, Any]  # options, network, and hashes of vocabularies and data
+    history: list[dict[str, float]] = field(default_factory=list)  # [e]: after e epochs
+    batch: int = 0  # batches done in the current epoch
+    updates: int = 0
+    tally: Tally = field(default_factory=Tally)  # of the current epoch
+    gradient_norm: float = 0.0  # of the last batch
+    probe: float = 0.0  # a loss under these weights: tells if the network's code has changed
+
+    @property
+    def epochs_done(self) -> int:
+        return len(self.history) - 1
+
+
+class RunFiles:
+    def __init__(self, prefix: Path) -> None:
+        self.prefix = prefix
+        self.setting = Path(f"{prefix}.setting")
+        self.checkpoint = Path(f"{prefix}.checkpoint")
+        self.history = Path(f"{prefix}.history.json")
+
+    def model(self, epoch: int) -> Path:
+        return Path(f"{self.prefix}.epoch{epoch}")
+
+    def models(self) -> list[Path]:
+        name = re.compile(re.escape(self.prefix.name) + r"\.epoch\d+")
+        return sorted(path for path in self.prefix.parent.iterdir() if name.fullmatch(path.name))
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        with exclusive(self.prefix.with_name(f".{self.prefix.name}.lock"), self.prefix):
+            yield
+
+    def refusal(self, cause: str) -> UserError:
+        return UserError(f"{self.prefix} {cause}; choose another output, or add --overwrite")
+
+    def clear(self) -> None:
+        # The checkpoint goes last: while it stands, what is left is known to be of its run.
+        for path in [*self.models(), self.history, self.setting, self.checkpoint]:
+            path.unlink(missing_ok=True)
+
+    def resumable(self, identity: dict[str, Any]) -> Progress | None:
+        """The progress of this very run, or None if nothing of value is in the way."""
+        if not self.checkpoint.exists():
+            if self.models() or self.setting.exists():
+                raise self.refusal("holds a model or setting, with no checkpoint to resume from")
+            return None
+        with reading(self.checkpoint, "a checkpoint") as file, zipfile.ZipFile(file) as archive:
+            state = json.loads(archive.read(STATE))
+            require_known_version(self.checkpoint, state)
+            progress = Progress(
+                **state["progress"] | {"tally": Tally(**state["progress"]["tally"])}
+            )
+        if progress.updates == 0 and not self.models():
+            return None
+        for name, before in progress.identity.items():
+            if identity.get(name) != before:
+                change = "differs" if name.endswith("sha256") else f"was {before}"
+                what = name.removesuffix("_sha256").replace("_", " ")
+                raise self.refusal(f"holds a different run (its {what} {change})")
+        return progress
+
+    def save(self, progress: Progress, layout: Layout) -> None:
+        state = {"format_version": FORMAT_VERSION, "progress": asdict(progress)}
+        write_arrays(self.checkpoint, layout, {STATE: json.dumps(state).encode()})
+
+    def restore(self, layout: Layout) -> None:
+        read_arrays(self.checkpoint, layout, wanted=lambda name: True)

@@ -1,0 +1,229 @@
+"""A training run: epochs, checkpoints, and stopping and carrying on without a trace."""
+
+import hashlib
+import json
+import math
+import signal
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from unkmt.errors import UserError
+from unkmt.examples import Example
+from unkmt.files import write_json
+from unkmt.layout import layout_of
+from unkmt.model_files import FORMAT_VERSION, Setting, write_arrays, write_setting
+from unkmt.training.batches import epoch_batches
+from unkmt.training.checkpoints import Progress, RunFiles, Tally
+from unkmt.training.log import Log
+from unkmt.training.optimizers import learning_rate
+from unkmt.training.options import TrainingOptions
+from unkmt.training.team import Team, blas_threads
+from unkmt.training.trainer import Diverged, Trainer
+
+PROBE_SENTENCES = 8
+PROBE_TOLERANCE = 1e-4  # far above the rounding of another machine
+
+
+def identity_of(
+    setting: Setting,
+    options: TrainingOptions,
+    train: Sequence[Example],
+    dev: Sequence[Example],
+    initial_model_sha256: str | None,
+) -> dict[str, Any]:
+    """All that decides the weights. File names and encodings are no part of it."""
+
+    def digest(value: Any) -> str:
+        return hashlib.sha256(json.dumps(value).encode()).hexdigest()
+
+    def content(examples: Sequence[Example]) -> list[Any]:
+        return [(words, tree and (tree.leaves, tree.phrases), t) for (words, tree), t in examples]
+
+    return {
+        **asdict(setting.config),
+        **asdict(options),
+        "vocabulary_sha256": digest([setting.source.tokens, setting.target.tokens]),
+        "training_data_sha256": digest(content(train)),
+        "development_data_sha256": digest(content(dev)),
+        "initial_model_sha256": initial_model_sha256,
+    }
+
+
+@contextmanager
+def deferred_signals() -> Iterator[list[int]]:
+    """Collect SIGINT and SIGTERM, so that the run can stop between two updates."""
+    received: list[int] = []
+    before = {
+        number: signal.signal(number, lambda number, _: received.append(number))
+        for number in (signal.SIGINT, signal.SIGTERM)
+    }
+    try:
+        yield received
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+@dataclass
+class Run:
+    trainer: Trainer
+    setting: Setting
+    train: Sequence[Example]
+    dev: Sequence[Example]
+    files: RunFiles
+    log: Log
+    progress: Progress
+    epochs: int
+    save_each: int
+    checkpoint_seconds: float
+    flags: dict[str, Any]  # for the record
+
+    @property
+    def leads(self) -> bool:
+        return self.trainer.team.rank == 0
+
+    def execute(self, overwrite: bool) -> int:
+        """Train up to `epochs`. Returns 0, or the signal that stopped it at a checkpoint."""
+        try:
+            self._begin(overwrite)
+            with deferred_signals() as signals:
+                return self._train(signals)
+        except Diverged as error:
+            kept = f"; {self.files.checkpoint} is intact" if self.files.checkpoint.exists() else ""
+            raise UserError(f"{error}{kept}. Try a lower --lrate") from None
+        finally:
+            self.log.end()
+
+    def _begin(self, overwrite: bool) -> None:
+        trainer, team = self.trainer, self.trainer.team
+        earlier = None
+        if (
+            self.leads
+            and not overwrite
+            and (earlier := self.files.resumable(self.progress.identity))
+        ):
+            self._restore(earlier)
+        self.progress = team.from_leader(earlier or self.progress)
+        team.copy_from_leader([trainer.parameters.values, *trainer.optimizer.moments])
+        if not self.progress.history:
+            self.progress.history.append({"epoch": 0, **self._score_dev()})
+            if self.leads:
+                self.files.clear()
+            self._checkpoint()
+        if self.leads:
+            write_setting(self.files.setting, self.setting)
+
+    def _restore(self, earlier: Progress) -> None:
+        self.files.restore(self.trainer.state())
+        if not math.isclose(self._probe(), earlier.probe, rel_tol=PROBE_TOLERANCE, abs_tol=1e-4):
+            raise self.files.refusal("was trained by other network code")
+        past = (earlier.epochs_done, earlier.batch) > (self.epochs, 0)
+        if past and not self.files.model(self.epochs).exists():
+            raise self.files.refusal(f"is already past epoch {self.epochs}, which was not kept")
+        self.log.say(
+            f"# Resuming {self.files.prefix} after {earlier.epochs_done} epochs "
+            f"and {earlier.batch} batches"
+        )
+
+    def _train(self, signals: list[int]) -> int:
+        progress, options = self.progress, self.trainer.options
+        per_epoch = len(epoch_batches(self.train, options, 0))
+        self.log.begin(progress.updates, self.epochs * per_epoch)
+        self.saved_at = time.monotonic()
+        while progress.epochs_done < self.epochs:
+            self.log.development(progress.epochs_done + 1, progress.history[-1])
+            rate = learning_rate(options, progress.history)
+            self.log.say(f"{options.optimizer} Learning Rate: {rate}  (initial: {options.lrate})")
+            if stop := self._epoch(rate, signals):
+                self.log.say(f"# Stopped at {self.files.checkpoint}; the same command carries on")
+                return stop
+            self.log.epoch(progress)
+            self._finish_epoch(rate)
+        self.log.development(self.epochs + 1, progress.history[self.epochs])
+        if not self.files.model(self.epochs).exists():  # finished earlier, and not saved then
+            self._save_model(self.epochs)
+        self._save_history()
+        self.log.say(f"# Model: {self.files.model(self.epochs)}")
+        return 0
+
+    def _epoch(self, rate: float, signals: list[int]) -> int:
+        progress, team = self.progress, self.trainer.team
+        batches = epoch_batches(self.train, self.trainer.options, progress.epochs_done)
+        for batch in batches[progress.batch :]:
+            requests = np.zeros(team.size)  # all processes must stop at the same update
+            requests[team.rank] = max(signals, default=0)
+            team.sum(requests)
+            if requests.any() or time.monotonic() - self.saved_at >= self.checkpoint_seconds:
+                self._checkpoint()
+            if requests.any():
+                return team.from_leader(int(requests.max()))  # waits for the checkpoint
+            started = time.perf_counter()
+            step = progress.updates + 1
+            progress.gradient_norm = self.trainer.update(batch, rate, step, progress.tally)
+            progress.tally.seconds += time.perf_counter() - started
+            progress.batch, progress.updates = progress.batch + 1, step
+            self.log.batch(progress, len(batches))
+        return 0
+
+    def _finish_epoch(self, rate: float) -> None:
+        progress, tally = self.progress, self.progress.tally
+        epoch = progress.epochs_done + 1
+        progress.history.append(
+            {
+                "epoch": epoch,
+                **self._score_dev(),
+                "train_loss": tally.loss / tally.tokens,
+                "learning_rate": rate,
+                "seconds": tally.seconds,
+                "sentences": tally.sentences,
+            }
+        )
+        progress.batch, progress.tally = 0, Tally()
+        # The model goes first: a run killed in between redoes the epoch's end, and misses no file.
+        if epoch == self.epochs or (self.save_each and epoch % self.save_each == 0):
+            self._save_model(epoch)
+        self._checkpoint()
+        self._save_history()
+
+    def _score_dev(self) -> dict[str, float]:
+        if not self.dev:
+            return {}
+        tally = self.trainer.score(self.dev, self.trainer.team)
+        return {
+            "dev_loss": tally.loss / tally.tokens,
+            "dev_sentence_loss": tally.loss / tally.sentences,
+            "dev_accuracy": tally.right / tally.tokens,
+        }
+
+    def _probe(self) -> float:
+        """Also the guard that keeps broken weights out of every file."""
+        if not self.trainer.model.xp.isfinite(self.trainer.parameters.values).all():
+            raise Diverged("the weights have become NaN or infinite")
+        return self.trainer.score(self.train[:PROBE_SENTENCES], Team()).loss
+
+    def _checkpoint(self) -> None:
+        if self.leads:
+            self.progress.probe = self._probe()
+            self.files.save(self.progress, self.trainer.state())
+        self.saved_at = time.monotonic()
+
+    def _save_model(self, epoch: int) -> None:
+        if self.leads:
+            self._probe()
+            write_arrays(self.files.model(epoch), layout_of(self.trainer.model))
+
+    def _save_history(self) -> None:
+        if self.leads:
+            record = {
+                "format_version": FORMAT_VERSION,
+                "settings": self.flags,
+                "device": "cpu" if self.trainer.model.xp is np else "gpu",
+                "threads": blas_threads() * self.trainer.team.size,
+                "epochs": self.progress.history,
+            }
+            write_json(self.files.history, record)

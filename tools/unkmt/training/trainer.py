@@ -1,0 +1,112 @@
+"""One update, and one score of development data."""
+
+import math
+from collections.abc import Sequence
+from itertools import chain
+
+import chainer.functions as F
+import numpy as np
+
+from LSTMEncDecAttn import EncoderDecoder
+from unkmt import ops
+from unkmt.devices import computing
+from unkmt.errors import UserError
+from unkmt.examples import Example
+from unkmt.layout import Layout, layout_of
+from unkmt.model_files import TRAINING
+from unkmt.text.vocabulary import EOS
+from unkmt.training.batches import Batch
+from unkmt.training.checkpoints import Tally
+from unkmt.training.optimizers import OPTIMIZERS
+from unkmt.training.options import TrainingOptions
+from unkmt.training.team import Team
+
+SCORING_TOKENS = 1500  # per batch of development data
+
+
+class Diverged(UserError):
+    pass
+
+
+class Trainer:
+    def __init__(
+        self,
+        model: EncoderDecoder,
+        examples: Sequence[Example],
+        options: TrainingOptions,
+        team: Team,
+    ) -> None:
+        self.model, self.options, self.team = model, options, team
+        self.parameters = ops.Parameters(model)
+        self.optimizer = OPTIMIZERS[options.optimizer](self.parameters)
+        self.blackout = None
+        if options.blackout:
+            words = np.fromiter(chain.from_iterable(e.target for e in examples), np.intp)
+            counts = np.bincount(words, minlength=len(model.decoder.output_bias))
+            counts[EOS] = len(examples)
+            self.blackout = ops.BlackOut(counts, options.blackout, options.blackout_alpha)
+
+    def state(self) -> Layout:
+        """The weights and the optimiser's moments."""
+        spans = {id(slot.parameter): slot.span for slot in self.parameters.slots}
+        layout = layout_of(self.model)
+        for number, flat in enumerate(self.optimizer.moments):
+            moments = layout_of(self.model, lambda p, f=flat: f[spans[id(p)]].reshape(p.shape))  # type: ignore[misc]
+            layout |= {f"{TRAINING}moment{number}/{name}": s for name, s in moments.items()}
+        return layout
+
+    def update(self, batch: Batch, rate: float, step: int, tally: Tally) -> float:
+        """Train on one batch, add it to `tally`, and return the gradient's norm before clipping."""
+        # Every process draws the same negatives, and dropout masks of its own.
+        seeds = np.random.SeedSequence([self.options.random_seed, step])
+        shared_seed, *own_seeds = seeds.generate_state(1 + self.team.size).tolist()
+        ops.seed_dropout(own_seeds[self.team.rank], self.model.xp)
+        if self.blackout:
+            self.blackout.seed = shared_seed
+        sums = np.zeros(3)
+        with computing(train=True):
+            if share := self.team.share(batch):
+                sources, targets = zip(*share, strict=True)
+                losses, right = self.model.loss(sources, targets, self.blackout or ops.softmax_loss)
+                total = F.sum(losses)
+                (total / len(batch)).backward()
+                sums += float(total.array), len(right), int(right.sum())
+            self.parameters.gather()
+            self.team.sum_gradients(self.parameters)
+            self.team.sum(sums)
+            norm = self.parameters.gradient_norm()
+            if not math.isfinite(norm + sums[0]):
+                raise Diverged(f"the loss or gradient of update {step} is NaN or infinite")
+            clipping = self.options.gradient_clipping
+            self.optimizer.update(clipping / norm if 0 < clipping < norm else 1.0, rate, step)
+        _add(tally, sums, len(batch))
+        return norm
+
+    def score(self, examples: Sequence[Example], team: Team) -> Tally:
+        """Under the full softmax, without dropout."""
+        batches: list[Batch] = []
+        room = 0
+        for example in sorted(examples, key=lambda e: -len(e.source.words)):
+            if room <= 0:
+                batches.append([])
+                room = SCORING_TOKENS
+            batches[-1].append(example)
+            room -= max(len(batches[-1][0].source.words), len(example.target))
+        sums, tally = np.zeros(3), Tally()
+        with computing(train=False):
+            for batch in team.share(batches):
+                sources, targets = zip(*batch, strict=True)
+                losses, right = self.model.loss(sources, targets)
+                sums += float(losses.array.sum()), len(right), int(right.sum())
+        team.sum(sums)
+        if not math.isfinite(sums[0]):
+            raise Diverged("the model's loss is NaN or infinite")
+        _add(tally, sums, len(examples))
+        return tally
+
+
+def _add(tally: Tally, sums: ops.Array, sentences: int) -> None:
+    tally.loss += float(sums[0])
+    tally.tokens += int(sums[1])
+    tally.right += int(sums[2])
+    tally.sentences += sentences

@@ -10,9 +10,7 @@ from unkmt.files import read_json, write_json
 @pytest.fixture
 def pinned(monkeypatch):
     monkeypatch.setattr(runs.corpus, "pinned_split", lambda **options: SPLIT)
-    runs._pinned_test_set.cache_clear()
-    yield
-    runs._pinned_test_set.cache_clear()
+    monkeypatch.setattr(runs, "_pinned_test_set", runs._pinned_test_set.__wrapped__)
 
 
 def summarise(capsys, folder, scale="thesis"):

@@ -7,10 +7,14 @@ from unkmt.evaluation.runs import load_runs, record_runs
 from unkmt.text.lines import write_lines
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
+def add_runs_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "folders", metavar="DIR", type=Path, nargs="+", help="a run, or a folder of runs"
     )
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_runs_argument(parser)
     parser.add_argument(
         "--to", metavar="FOLDER", type=Path, required=True, help="runs go to FOLDER/SCALE/NAME"
     )

@@ -85,6 +85,10 @@ class Run:
         return retokenise(self.outputs)
 
     @cached_property
+    def thesis_words(self) -> Sentences:
+        return retokenise(self.outputs, whole_unknown=False)
+
+    @cached_property
     def reference_words(self) -> Sentences:
         return retokenise(self.reference_tokens)
 
@@ -138,7 +142,7 @@ def read_result(folder: Path) -> dict[str, Any]:
     for field, allowed in (("name", published.NAMES), ("scale", published.SCALES)):
         if result[field] not in allowed:
             raise UserError(f"{path}: {field} {result[field]!r} is none of {', '.join(allowed)}")
-    return result
+    return {"dev_sentence_loss": None} | result
 
 
 def read_test_text(folder: Path) -> tuple[list[str], list[str], Sentences]:

@@ -11,6 +11,10 @@ from chainer import Variable
 
 from unkmt.ops.base import Array, Function, Index, Weight, module_of, product, scatter_sum
 
+# From here a float32 tanh rounds to 1, but NumPy's vectorised one stays a step below until 10.
+# That step would pass a gradient of pure rounding error, which Adam magnifies to a full update.
+TANH_SATURATES = 9.011
+
 Term = tuple[Weight, Variable]  # a product that adds to the gates
 
 
@@ -49,6 +53,7 @@ class _Cell:
             gh = xp.zeros_like(self.h)
         total_gc = self.h * self.tanh_c
         xp.subtract(output_gate, total_gc, out=total_gc)  # o (1 - tanh(c)^2)
+        total_gc *= abs(self.c) < TANH_SATURATES
         total_gc *= gh
         if gc is not None:
             total_gc += gc

@@ -53,6 +53,7 @@ setup(
         "ipadic",
         "jinja2",
         "matplotlib",
+        "matplotlib-fontja",  # a Japanese font for the pictures
         "mecab-python3",
         "nltk",
         "regex",

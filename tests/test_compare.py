@@ -89,7 +89,9 @@ def test_claims_are_judged_and_the_scale_is_labelled(compare, patterns):
         ("bleu", "does not hold"),
         ("bleu_thesis", "does not hold"),
     ]
-    assert "not comparable with the thesis's in absolute terms" in compare(patterns)[1]
+    out = compare(patterns)[1]
+    assert "not comparable with the thesis's in absolute terms" in out
+    assert "Thesis scale: not run" in out
 
 
 def differences(*figures):
@@ -128,8 +130,8 @@ def test_audit_separates_the_two_artefacts(compare, patterns):
     assert readings["as in thesis 3.1", "removed"] == [clean[0], *cut[1:]]
     marked = readings["one token", "left in"]
     assert marked[:2] == clean[:2] and marked[2] < 0.1
-    assert group["audit"][0]["ranking"].startswith("pattern3")
-    assert group["audit"][3]["ranking"].endswith("pattern3 (BPE)")
+    assert group["audit"][0]["ranking"].startswith("BPE > ")
+    assert group["audit"][3]["ranking"].endswith(" > BPE")
 
 
 def test_different_test_sets_get_no_paired_test(tmp_path, compare):

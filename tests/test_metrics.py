@@ -83,6 +83,10 @@ def test_segmentation_does_not_change_a_perfect_score(hypothesis, reference, sco
     assert [scores[name] for name in ("bleu", "bleu_thesis", "chrf", "ribes")] == [1, 1, 1, 1]
 
 
+def test_decomposed_kana_match_their_composed_form():
+    assert score([["雨か\u3099降った。"]], [["雨が降った。"]])["bleu"] == 1
+
+
 def test_empty_output_scores_zero():
     scores = score([[], []], [["雨が降った。"], []])
     assert [scores[name] for name in ("unk", "bleu", "chrf", "ribes")] == [0, 0, 0, 0]

@@ -47,11 +47,13 @@ def test_only_the_thesis_setup_is_comparable(tmp_path, capsys, scale, changes, v
     assert comparable == verdict.startswith("Comparable")
 
 
-def test_another_beam_or_unfinished_training_is_not_comparable(tmp_path, capsys):
+def test_other_stage_flags_or_unfinished_training_are_not_comparable(tmp_path, capsys):
     make_run(tmp_path, "pattern3")
     edit_json(tmp_path / "stages/translate.json", command=["--beam-size=1"])
     edit_json(tmp_path / "model/model.history.json", epochs=[{"epoch": 4}])
+    write_json(tmp_path / "stages/learn-bpe.json", {"command": ["--merges", "9"], "seconds": 1})
     out = summarise(capsys, tmp_path)[1]
+    assert "merges is 9, not 10000" in out
     assert "beam_size is 1, not 5" in out and "stopped after epoch 4" in out
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from unkmt.cli.record import add_runs_argument
 from unkmt.errors import UserError
-from unkmt.evaluation.comparison import compare, refusals
+from unkmt.evaluation.comparison import compare, omissions
 from unkmt.evaluation.regression import check_runs, checkout_results
 from unkmt.evaluation.runs import load_runs
 from unkmt.evaluation.tables import checks_table, escape, group_tables
@@ -39,7 +39,7 @@ def run(args: argparse.Namespace) -> None:
     if args.json:
         document = {
             "groups": [group.as_json() for group in groups],
-            "notes": refusals(groups),
+            "notes": omissions(groups),
             "checks": list(map(asdict, checks)),
             "passed": not failed,
         }
@@ -48,7 +48,11 @@ def run(args: argparse.Namespace) -> None:
         blocks = []
         for group in groups:
             blocks += [f"## {group.title}", *(table.markdown() for table in group_tables(group))]
-        blocks += [*map(escape, refusals(groups)), "## Regression", checks_table(checks).markdown()]
+        blocks += [
+            *map(escape, omissions(groups)),
+            "## Regression",
+            checks_table(checks).markdown(),
+        ]
         write_lines("-", ["\n\n".join(blocks)])
     if failed:
         first, more = failed[0], f" (and {len(failed) - 1} more)" if failed[1:] else ""

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
 
+from unkmt.evaluation import published
 from unkmt.evaluation.bleu import corpus_bleu
 from unkmt.evaluation.claims import ranking
 from unkmt.evaluation.runs import Run
@@ -26,6 +27,9 @@ def audit(runs: Sequence[Run]) -> list[Reading]:
     """The runs share a test set. The first reading is `bleu`, and the second `bleu_thesis`."""
     # The thesis takes spaces out of its outputs only, so there the references keep theirs.
     literal_references = list(map(Words().segment, runs[0].references))
+    names = [published.PATTERNS[run.name].units for run in runs]
+    if len(set(names)) < len(names):
+        names = [run.label for run in runs]
     readings = []
     for markers, unknown in product((REMOVED, LEFT_IN), (ONE_TOKEN, THREE_TOKENS, LITERAL)):
         scores = {}
@@ -37,5 +41,6 @@ def audit(runs: Sequence[Run]) -> list[Reading]:
                 )
             references = literal_references if unknown == LITERAL else run.reference_words
             scores[run.label] = corpus_bleu(words, references)
-        readings.append(Reading(unknown, markers, scores, ranking(scores, 3)))
+        order = ranking(dict(zip(names, scores.values(), strict=True)), 3)
+        readings.append(Reading(unknown, markers, scores, order))
     return readings

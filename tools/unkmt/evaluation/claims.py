@@ -25,7 +25,7 @@ class Difference:
         return self.p_value < tolerances.SIGNIFICANCE
 
     def __str__(self) -> str:
-        return f"{self.gain:+.3f} (p = {self.p_value:.3f})"
+        return f"{self.gain:+z.3f} (p = {self.p_value:.3f})"
 
 
 @dataclass(frozen=True)

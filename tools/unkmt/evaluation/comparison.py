@@ -65,9 +65,11 @@ def compare(runs: Sequence[Run], *, with_audit: bool = False) -> list[Group]:
     ]
 
 
-def refusals(groups: Sequence[Group]) -> list[str]:
-    """Say why runs that look alike were not tested against each other."""
-    return [
+def omissions(groups: Sequence[Group]) -> list[str]:
+    """What a reader might look for and will not find, and why."""
+    scales = {group.runs[0].scale for group in groups if group.of_patterns}
+    missing = bool(scales) and "thesis" not in scales
+    return ["Thesis scale: not run, or not among these folders."] * missing + [
         f'No paired test between "{one.title}" and "{other.title}": '
         + (
             "they differ in scale or training data."
@@ -103,7 +105,8 @@ def _measure(title: str, runs: list[Run], with_audit: bool) -> Group:
         for metric in words
     ]
     verdicts = judge_thesis(runs, differences) if of_patterns else judge_slides(runs)
-    return Group(title, runs, estimates, differences, verdicts, audit(runs) if with_audit else [])
+    readings = audit(runs) if with_audit and of_patterns else []
+    return Group(title, runs, estimates, differences, verdicts, readings)
 
 
 def _is_pattern(run: Run) -> bool:

@@ -39,7 +39,11 @@ def read_versioned(path: Path, fields: Fields) -> dict[str, Any]:
 
 def read_epochs(path: Path) -> list[dict[str, Any]]:
     """The learning curve in a training history or a recorded run."""
-    fields: Fields = {"epoch": int, "dev_sentence_loss": OPTIONAL_NUMBER}
+    fields: Fields = {
+        "epoch": int,
+        "dev_sentence_loss": OPTIONAL_NUMBER,
+        "seconds": OPTIONAL_NUMBER,
+    }
     epochs = read_versioned(path, {"epochs": list})["epochs"]
     for entry in epochs:
         loss = require_fields(entry, fields, path).get("dev_sentence_loss")

@@ -41,3 +41,8 @@ def svg(figure: Figure) -> str:
         text, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
     )
     return text.getvalue()[text.getvalue().index("<svg") :]
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, which an SVG may not hold."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

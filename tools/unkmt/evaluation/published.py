@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from unkmt.text.lines import MAX_TOKENS
+
 
 class Pattern(NamedTuple):
     units: str
@@ -49,10 +51,20 @@ THESIS_TRAINING = {
     "use_encoder_bos_eos": 0,
     "use_decoder_inputfeed": 1,
     "shuffle_data_mode": 0,
+    "encoder": "bidirectional",
+    "blackout": 0,
+    "max_train_length": MAX_TOKENS,
+}
+# Section 2.8 and appendix B, by the name of the recipes' stage.
+THESIS_PREPARATION: dict[str, dict[str, int]] = {
+    "learn-bpe": {"merges": 10000, "threshold": 3, "over_words": False},
+    "vocabulary-en": {"threshold": 3},
+    "vocabulary-ja": {"threshold": 3},
 }
 THESIS_SEARCH = {
     "beam_size": 5,
     "max_length": 150,
+    "min_length": None,
     "without_unk": False,
     "without_repeat_words": False,
     "length_normalized": False,

@@ -3,10 +3,12 @@
 import argparse
 import os
 import platform
+from collections.abc import Mapping
 from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any
 
+from unkmt.errors import UserError
 from unkmt.evaluation import published
 from unkmt.evaluation.documents import (
     FORMAT_VERSION,
@@ -47,8 +49,14 @@ def build_result(folder: Path, name: str, scale: str) -> dict[str, Any]:
         **scores,
         "dev_sentence_loss": last.get("dev_sentence_loss"),
         "epochs": last.get("epoch", 0),
+        "training_seconds": round(sum(entry.get("seconds") or 0 for entry in epochs), 1),
         "settings": _training_settings(history["settings"]),
-        "search": _search_settings(stages.get("translate", {}).get("command", [])),
+        "search": _flags(stages, "translate", published.THESIS_SEARCH),
+        "preparation": {
+            stage: _flags(stages, stage, wanted)
+            for stage, wanted in published.THESIS_PREPARATION.items()
+            if stage in stages
+        },
         "corpus": read_document(folder / "corpus/corpus.json", CORPUS_FIELDS),
         "versions": _versions(),
         "hardware": _hardware(history),
@@ -72,6 +80,8 @@ def differences_from_thesis(result: dict[str, Any]) -> list[str]:
             differences.append(f"corpus option {option} is {value}")
     differences += _departures(result["settings"], published.THESIS_TRAINING)
     differences += _departures(result["search"], published.THESIS_SEARCH)
+    for stage, wanted in published.THESIS_PREPARATION.items():
+        differences += _departures(result.get("preparation", {}).get(stage, wanted), wanted)
     if result["epochs"] < result["settings"].get("epoch", 0):
         differences.append(f"training stopped after epoch {result['epochs']}")
     if result["dev_sentence_loss"] is None:
@@ -96,16 +106,20 @@ def _training_settings(settings: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _search_settings(command: list[Any]) -> dict[str, Any]:
-    """The search flags in the command that translated. One that it left out is null or false."""
-    parser = argparse.ArgumentParser(prog="stages/translate.json", add_help=False)
-    for name, value in published.THESIS_SEARCH.items():
+def _flags(stages: dict[str, Any], stage: str, wanted: Mapping[str, Any]) -> dict[str, Any]:
+    """The wanted flags of a stage's command. One that it left out is null or false."""
+    command = stages.get(stage, {}).get("command", [])
+    parser = argparse.ArgumentParser(add_help=False, exit_on_error=False)
+    for name, value in wanted.items():
         flag = "--" + name.replace("_", "-")
         if isinstance(value, bool):
             parser.add_argument(flag, action="store_true")
         else:
             parser.add_argument(flag, type=int)
-    return vars(parser.parse_known_args([str(word) for word in command])[0])
+    try:
+        return vars(parser.parse_known_args([str(word) for word in command])[0])
+    except argparse.ArgumentError as error:
+        raise UserError(f"stages/{stage}.json: {error}") from None
 
 
 def _versions() -> dict[str, str]:

@@ -34,6 +34,7 @@ from unkmt.evaluation.scores import METRICS, retokenise, score
 from unkmt.files import atomic_write, write_json
 from unkmt.text import corpus
 from unkmt.text.lines import read_lines, read_sentences, require_same_length, split_tokens
+from unkmt.text.segmenters import Words
 
 CURVE = "history.json"
 
@@ -92,6 +93,16 @@ class Run:
     def reference_words(self) -> Sentences:
         return retokenise(self.reference_tokens)
 
+    def training_word_counts(self) -> Counter[str]:
+        """How often each of MeCab's words stands in the Japanese training text."""
+        if _has_corpus(self.folder):
+            lines: Iterable[str] = read_lines(self.folder / "corpus/train.ja")
+        else:
+            split = corpus.pinned_split(**self.result["corpus"]["options"])
+            lines = (pair.ja for pair in split.train)
+        segment = Words().segment
+        return Counter(word for line in lines for word in segment(line.replace(" ", "")))
+
     def same_test_set(self, other: "Run") -> bool:
         return (self.sources, self.references) == (other.sources, other.references)
 
@@ -123,7 +134,7 @@ def load_runs(folders: Iterable[Path]) -> list[Run]:
 
 def load_run(folder: Path) -> Run:
     result = read_result(folder)
-    if (folder / "corpus").is_dir():
+    if _has_corpus(folder):
         sources, references, outputs = read_test_text(folder)
         epochs = read_epochs(folder / HISTORY)
     else:
@@ -176,6 +187,10 @@ def record_runs(runs: Sequence[Run], destination: Path) -> list[Path]:
         write_json(target / CURVE, {"format_version": FORMAT_VERSION, "epochs": run.epochs})
         write_json(target / RESULT, run.result)
     return list(targets)
+
+
+def _has_corpus(folder: Path) -> bool:
+    return (folder / "corpus").is_dir()
 
 
 def _find_runs(folder: Path) -> list[Path]:

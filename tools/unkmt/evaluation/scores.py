@@ -1,5 +1,6 @@
 """Bring a translation and its reference to the same tokens, and score it."""
 
+import unicodedata
 from collections.abc import Iterable
 from functools import cache
 from importlib.metadata import version
@@ -41,6 +42,7 @@ def retokenise(
 ) -> list[list[str]]:
     """MeCab's words, whatever the segmentation was. Left alone, it cuts `$UNK$` in three."""
     texts: Iterable[str] = map("".join if keep_markers else Words.join, sentences)
+    texts = (unicodedata.normalize("NFC", text) for text in texts)  # か + ゙ is が
     if whole_unknown:
         texts = (UNKNOWN_MARK.sub(f" {_UNKNOWN_AS_WORD} ", text) for text in texts)
     return [

@@ -126,7 +126,7 @@ def _artefacts(group: Group) -> Table:
     bleu = {(reading.unknown, reading.markers): reading.bleu for reading in group.audit}
     clean = bleu[ONE_TOKEN, REMOVED]
     rows = [
-        [artefact, *(f"{bleu[reading][label] - value:+.3f}" for label, value in clean.items())]
+        [artefact, *(f"{bleu[reading][label] - value:+z.3f}" for label, value in clean.items())]
         for artefact, reading in (
             ("UNK cut in three", (THREE_TOKENS, REMOVED)),
             ("@@ left in", (ONE_TOKEN, LEFT_IN)),

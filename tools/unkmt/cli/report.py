@@ -1,0 +1,35 @@
+"""`unkmt report`: write one HTML page about some runs."""
+
+import argparse
+from pathlib import Path
+
+from unkmt.cli.record import add_runs_argument
+from unkmt.errors import UserError
+from unkmt.evaluation.comparison import compare
+from unkmt.evaluation.report import render_page, render_picture
+from unkmt.evaluation.runs import load_runs
+from unkmt.files import atomic_write
+from unkmt.text.lines import write_lines
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_runs_argument(parser)
+    parser.add_argument("-o", "--output", metavar="FILE", type=Path, help="the HTML page")
+    parser.add_argument(
+        "--picture",
+        metavar="FILE.png",
+        type=Path,
+        help="UNK against BLEU beside the learning curves, for the largest scale among the runs",
+    )
+
+
+def run(args: argparse.Namespace) -> None:
+    if not (args.output or args.picture):
+        raise UserError("name what to write, with -o FILE or --picture FILE.png")
+    groups = compare(load_runs(args.folders), with_audit=bool(args.output))
+    if args.output:
+        write_lines(args.output, [render_page(groups)])
+    if args.picture:
+        group = next((group for group in groups if group.of_patterns), groups[0])
+        with atomic_write(args.picture) as file:
+            file.write(render_picture(group))

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import chainer
 import numpy as np
 
-from unkmt.errors import UserError
+from unkmt.errors import UserError, reported
 
 
 def choose_gpu(encoder: int, decoder: int, host_embeddings: bool = False) -> int | None:
@@ -42,3 +42,8 @@ def computing(train: bool) -> Iterator[None]:
         np.errstate(all="ignore"),
     ):
         yield
+
+
+if __name__ == "__main__":  # a recipe checks its --gpu before any other work
+    with reported():
+        choose_gpu(int(sys.argv[1]), int(sys.argv[1]))

@@ -93,7 +93,7 @@ def parser() -> argparse.ArgumentParser:
     add("-M", "--init-model", **path, help="weights to start from, or to translate with")
     add("-O", "--output", metavar="PATH",
         help="train: prefix of .setting and .epochN (default: model); test: file of translations")
-    add("--overwrite", **switch, help="train afresh, deleting the run that is at the prefix")
+    add("--overwrite", **switch, help="delete a different run that is at the prefix")
     add_encoding_option(top)
 
     add = top.add_argument_group("network").add_argument
@@ -121,7 +121,7 @@ def parser() -> argparse.ArgumentParser:
         help="after N epochs, decay when development scores worsen")
     add("--gradient-clipping", type=within(0, kind=float), metavar="X", help="largest norm; 0: any")
     add("--dropout-rate", type=within(0, 0.999, float), metavar="X", help="share of units dropped")
-    add("--initializer-type", choices=["uniform", "normal", "chainer_default"], help="first weights")
+    add("--initializer-type", choices=["uniform", "normal", "chainer_default"], help="of weights")
     add("--initializer-scale", type=within(0, kind=float), metavar="X", help="their scale")
     add("--eval-accuracy", **bit, default=0, help="also log token accuracy while training")
     add("--shuffle-data-mode", type=int, choices=range(3),

@@ -124,7 +124,7 @@ class BlackOut:
         self.seed = 0
 
     def draw(self, targets: Index) -> tuple[Index, NDArray[np.bool_]]:
-        """One run of draws for all rows, and which each row uses: the first that are not its target.
+        """One run of draws for all, and those each row uses: the first that are not its target.
 
         Each row's negatives are distributed as if it had drawn alone and redrawn its target, while
         their logits come from one small product.

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from unkmt.ops.base import Index
 
-# BLAS takes longer over 31 rows than over 32, and over 3 than over 4; one row has a path of its own.
+# BLAS takes longer over 31 rows than over 32, and over 3 than over 4. One row is quickest.
 ROW_MULTIPLE = 8
 
 

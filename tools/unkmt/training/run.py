@@ -101,13 +101,7 @@ class Run:
 
     def _begin(self, overwrite: bool) -> None:
         trainer, team = self.trainer, self.trainer.team
-        earlier = None
-        if (
-            self.leads
-            and not overwrite
-            and (earlier := self.files.resumable(self.progress.identity))
-        ):
-            self._restore(earlier)
+        earlier = self._resume(overwrite) if self.leads else None
         self.progress = team.from_leader(earlier or self.progress)
         team.copy_from_leader([trainer.parameters.values, *trainer.optimizer.moments])
         if not self.progress.history:
@@ -117,6 +111,22 @@ class Run:
             self._checkpoint()
         if self.leads:
             write_setting(self.files.setting, self.setting)
+
+    def _resume(self, overwrite: bool) -> Progress | None:
+        """Load this run's checkpoint, if any. Another run is an error, unless `overwrite`."""
+        values = self.trainer.parameters.values
+        initial = values.copy() if overwrite else None
+        try:
+            if earlier := self.files.resumable(self.progress.identity):
+                self._restore(earlier)
+            return earlier
+        except UserError:
+            if not overwrite:
+                raise
+        values[...] = initial
+        for moment in self.trainer.optimizer.moments:
+            moment[...] = 0
+        return None
 
     def _restore(self, earlier: Progress) -> None:
         self.files.restore(self.trainer.state())

@@ -1,0 +1,182 @@
+# shellcheck shell=bash
+# What the recipes share: their options, set-up, and the stages that do not differ between them.
+set -euo pipefail
+
+root=$(CDPATH='' cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+
+fail() {
+  echo "error: $*" >&2
+  exit 2
+}
+
+usage() {
+  cat <<TEXT
+usage: bash $0 [options] [-- training flags of LSTMEncDecAttn.py]
+
+  --scale thesis|medium|quick   default: thesis
+  --out DIR                     default: runs/SCALE/NAME, below the current folder
+  --corpus PATH_OR_URL [FILE]   default: the pinned Tanaka Corpus
+  --gpu N                       default: -1, the CPU
+  --overwrite                   replace a trained model that other data or settings made
+
+These go to 'unkmt corpus': --encoding, --columns, --skip-lines, --quotes, --max-words,
+--train-size, --dev-size, --test-size.
+TEXT
+}
+
+absolute() {
+  case $1 in
+    /* | *://*) printf '%s\n' "$1" ;;
+    *) printf '%s\n' "$PWD/$1" ;;
+  esac
+}
+
+read_options() {
+  scale=thesis out='' gpu=-1 corpus_flags=() extra_flags=()
+  while (($#)); do
+    case $1 in
+      -h | --help) usage && exit ;;
+      --) extra_flags+=("${@:2}") && break ;;
+      --overwrite) extra_flags+=("$1") && shift && continue ;;
+      --*=*) set -- "${1%%=*}" "${1#*=}" "${@:2}" && continue ;;
+      --scale | --out | --gpu | --corpus | --encoding | --columns | --skip-lines | --quotes) ;;
+      --max-words | --train-size | --dev-size | --test-size) ;;
+      *) fail "unknown option $1 (see --help)" ;;
+    esac
+    (($# > 1)) || fail "$1 needs a value"
+    local option=$1 values=("$2")
+    shift 2
+    if [[ ($option == --corpus || $option == --columns) && ${1:--} != -* ]]; then
+      values+=("$1") && shift
+    fi
+    case $option in
+      --scale) scale=${values[0]} ;;
+      --out) out=$(absolute "${values[0]}") ;;
+      --gpu) gpu=${values[0]} ;;
+      --corpus)
+        corpus_flags+=(--corpus)
+        for path in "${values[@]}"; do corpus_flags+=("$(absolute "$path")"); done
+        ;;
+      *) corpus_flags+=("$option" "${values[@]}") ;;
+    esac
+  done
+  [[ $scale =~ ^(thesis|medium|quick)$ ]] || fail "--scale must be thesis, medium or quick"
+  [[ $gpu =~ ^-?[0-9]+$ ]] || fail "--gpu must be a number"
+}
+
+# find_python EXTRAS MODULES: set $python to one that has the modules, installing .venv if need be.
+find_python() {
+  local target=$1 imports=$2
+  for python in python3 "$root/.venv/bin/python"; do
+    if "$python" -c "import $imports" 2>/dev/null; then
+      python=$(absolute "$(command -v "$python")")
+      return
+    fi
+  done
+  python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))' || fail "python3 must be 3.11 or later"
+  echo "== installing unkmt into $root/.venv"
+  [[ -x $root/.venv/bin/pip ]] || python3 -m venv "$root/.venv"
+  "$python" -m pip install --quiet --editable "$root$target"
+}
+
+unkmt() { "$python" -m unkmt "$@"; }
+
+# begin NAME OPTIONS...: read the options, set up, and enter the run's folder.
+begin() {
+  name=$1
+  read_options "${@:2}"
+  find_python '' unkmt.cli
+  ((gpu < 0)) || "$python" -m unkmt.devices "$gpu"
+  out=${out:-$PWD/runs/$scale/$name}
+  mkdir -p "$out"
+  cd "$out"
+}
+
+# Run a command in the background, so that a signal to this script reaches it at once.
+forwarding_signals() {
+  "$@" &
+  local child=$!
+  trap 'kill "$child" 2>/dev/null; wait "$child"; exit 143' TERM
+  trap 'kill "$child" 2>/dev/null; wait "$child"; exit 130' INT
+  wait "$child"
+  trap - INT TERM
+}
+
+stage() { forwarding_signals "$python" -m unkmt stage "$@"; }
+
+# In the stages below, ${a[@]+"${a[@]}"} is "${a[@]}" for macOS's bash 3, where empty is unset.
+
+split_corpus() {
+  stage corpus --makes corpus/{train,dev,test}.{en,ja} corpus/corpus.json -- \
+    unkmt corpus --out corpus "$@" ${corpus_flags[@]+"${corpus_flags[@]}"}
+}
+
+# segment LANGUAGE METHOD...
+segment() {
+  for part in train dev test; do
+    stage "segment-$part-$1" -- unkmt segment "${@:2}" "corpus/$part.$1" -o "text/$part.$1"
+  done
+}
+
+build_vocabularies() {
+  for language in en ja; do
+    stage "vocabulary-$language" -- python "$root/appendix/build_vocab.py" \
+      --threshold "$1" "text/train.$language" -o "text/vocab.$language"
+  done
+}
+
+# train EPOCHS FLAGS...
+train() {
+  epochs=$1
+  local previous=''
+  for flag in ${extra_flags[@]+"${extra_flags[@]}"}; do
+    if [[ $previous == -E || $previous == --epoch ]]; then epochs=$flag; fi
+    previous=$flag
+  done
+  stage train --makes model/model.{setting,history.json,"epoch$epochs"} -- \
+    python "$root/LSTMEncDecAttn.py" -V2 -T train --gpu-enc "$gpu" --gpu-dec "$gpu" \
+    --enc-vocab-file text/vocab.en --dec-vocab-file text/vocab.ja \
+    --enc-data-file text/train.en --dec-data-file text/train.ja \
+    --enc-devel-data-file text/dev.en --dec-devel-data-file text/dev.ja \
+    "${@:2}" ${extra_flags[@]+"${extra_flags[@]}"} --epoch "$epochs" -O model/model
+}
+
+translate() {
+  stage translate --makes test.out test.attention.jsonl -- \
+    python "$root/LSTMEncDecAttn.py" -T test --gpu-enc "$gpu" --gpu-dec "$gpu" \
+    --enc-data-file text/test.en --init-model "model/model.epoch$epochs" \
+    --setting model/model.setting "$@" -O test.out --attention-file test.attention.jsonl
+}
+
+summarise() {
+  unkmt result "$out" --name "$name" --scale "$scale"
+}
+
+# The three patterns' settings at each scale. The thesis's are those of its appendix B.
+# shellcheck disable=SC2034 # the recipes use them
+choose_pattern_scale() {
+  threshold=3 merges=10000 selection=()
+  search=(--beam-size 5 --max-length 150)
+  case $scale in
+    thesis)
+      epochs=13
+      network=(-D 512 -H 512 -N 2 --optimizer SGD --lrate 1.0 --batch-size 32 --dropout-rate 0.3
+        --attention-mode 1 --gradient-clipping 5 --initializer-scale 0.1 --initializer-type uniform
+        --merge-encoder-fwbw 0 --use-encoder-bos-eos 0 --use-decoder-inputfeed 1)
+      echo "Thesis scale: about 3 to 6 hours a pattern on two CPU cores. It resumes if stopped."
+      echo "Quicker: --scale medium (under an hour) or --scale quick (under 5 minutes)."
+      ;;
+    medium)
+      epochs=6
+      network=(-D 256 -H 256 -N 1 --optimizer Adam --lrate 0.002 --batch-size 64 --dropout-rate 0.2
+        --lrate-decay-at 4 --shuffle-data-mode 1)
+      echo "Medium scale: under an hour a pattern on two CPU cores."
+      ;;
+    quick)
+      epochs=6 merges=2000 selection=(--max-words 8 --train-size 40000)
+      network=(-D 160 -H 160 -N 1 --optimizer Adam --lrate 0.004 --batch-size 64 --dropout-rate 0.1
+        --lrate-decay-at 4 --shuffle-data-mode 1)
+      echo "Quick scale: 40,000 short pairs, under 5 minutes a pattern on two CPU cores."
+      ;;
+  esac
+}

@@ -1,0 +1,14 @@
+#!/usr/bin/env bash
+# The thesis's whole table: the three patterns, in folders below --out, and their comparison.
+# shellcheck source=recipes/common.sh
+source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
+read_options "$@"
+find_python '' unkmt.cli
+out=${out:-$PWD/runs/$scale}
+
+for pattern in pattern1 pattern2 pattern3; do
+  forwarding_signals bash "$root/recipes/run_$pattern.sh" \
+    --scale "$scale" --gpu "$gpu" --out "$out/$pattern" ${corpus_flags[@]+"${corpus_flags[@]}"} \
+    -- ${extra_flags[@]+"${extra_flags[@]}"}
+done
+unkmt compare "$out"/pattern{1,2,3} --recorded "$root/recipes/results"

@@ -1,0 +1,14 @@
+#!/usr/bin/env bash
+# Pattern 2 of the thesis: English words to Japanese characters. Try --help.
+# shellcheck source=recipes/common.sh
+source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
+begin pattern2 "$@"
+choose_pattern_scale
+
+split_corpus ${selection[@]+"${selection[@]}"}
+segment en words
+segment ja chars
+build_vocabularies "$threshold"
+train "$epochs" "${network[@]}"
+translate "${search[@]}"
+summarise

@@ -12,6 +12,7 @@ Run this file to train or translate: `python LSTMEncDecAttn.py --help`.
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple
 
 from unkmt import ops  # before Chainer, which it makes importable
@@ -187,7 +188,7 @@ class TreeLSTM(Link):
         return ops.tree_lstm(leaves, self.weight, self.bias, forest.levels), forest
 
     def join(self, left: LSTMState, right: LSTMState) -> LSTMState:
-        both = LSTMState(F.concat([left.h, right.h], 0), F.concat([left.c, right.c], 0))
+        both = LSTMState(ops.stack([left.h, right.h]), ops.stack([left.c, right.c]))
         rows = np.arange(len(left.h))
         pairs = np.stack([rows, len(rows) + rows], axis=1)
         return take(ops.tree_lstm(both, self.weight, self.bias, [pairs]), 2 * len(rows) + rows)
@@ -320,6 +321,10 @@ class DecoderState(NamedTuple):
         layers = [take(layer, rows) for layer in self.layers]
         return DecoderState(layers, ops.gather(self.feed, rows), [])
 
+    def head(self, rows: int) -> "DecoderState":
+        feed, *parts = ops.head([self.feed, *chain.from_iterable(self.layers)], rows)
+        return DecoderState(list(map(LSTMState, parts[::2], parts[1::2])), feed, [])
+
 
 class Decoder(Chain):
     def __init__(self, config: Config, vocabulary: int, dropout: float, encoder: Encoder) -> None:
@@ -405,10 +410,9 @@ class EncoderDecoder(Chain):
         state, memories = self.start([sources[i] for i in packing.order])
         owners = ops.Owners(np.arange(len(sources)))
         states = []
-        for words in F.split_axis(self.decoder.project_words(packing.ids), packing.starts[1:], 0):
+        for words in ops.split(self.decoder.project_words(packing.ids), packing.sizes):
             if len(words) < len(state.feed):  # the shorter translations have ended
-                owners = ops.Owners(np.arange(len(words)))
-                state = state.take(owners.index)
+                state, owners = state.head(len(words)), ops.Owners(np.arange(len(words)))
             state = self.decoder.step(words, state, memories, owners)
             states.append(state)
         return states, packing
@@ -421,7 +425,7 @@ class EncoderDecoder(Chain):
     ) -> tuple[Variable, Array]:
         """For each target word and </s>, in reading order: its loss, and whether it was right."""
         states, packing = self.follow(sources, targets)
-        feeds = ops.gather(F.concat([s.feed for s in states], 0), packing.place[packing.mask])
+        feeds = ops.gather(ops.stack([s.feed for s in states]), packing.place[packing.mask])
         wanted = np.array([word for target in targets for word in [*target, EOS]])
         feeds = ops.dropout(feeds, self.dropout)
         return objective(feeds, self.decoder.output, self.decoder.output_bias, wanted)

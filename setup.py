@@ -50,6 +50,7 @@ setup(
         "filelock",
         "six",  # Chainer's
         "typing_extensions",  # Chainer's
+        "fonttools",
         "ipadic",
         "jinja2",
         "matplotlib",

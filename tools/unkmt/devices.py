@@ -1,5 +1,7 @@
 """Where the network runs."""
 
+import ctypes
+import platform
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -30,6 +32,14 @@ def choose_gpu(encoder: int, decoder: int, host_embeddings: bool = False) -> int
         print(f"note: the whole network runs on GPU {decoder}", file=sys.stderr)
     chainer.cuda.get_device_from_id(decoder).use()
     return decoder
+
+
+def keep_freed_memory() -> None:
+    """Stop glibc from returning each batch's arrays to the system, to fault them in again."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3  # from malloc.h
+        ctypes.CDLL(None).mallopt(trim_threshold, 1 << 28)
+        ctypes.CDLL(None).mallopt(mmap_threshold, 1 << 25)
 
 
 @contextmanager

@@ -15,7 +15,7 @@ from tqdm import tqdm
 
 from LSTMEncDecAttn import ENCODERS
 from unkmt.cli.network_flags import config_from, flags_of, options_from, parser
-from unkmt.devices import choose_gpu
+from unkmt.devices import choose_gpu, keep_freed_memory
 from unkmt.errors import UserError, reported
 from unkmt.examples import TextFiles, read_examples, read_sources, warn_if_unsegmented
 from unkmt.files import atomic_write, sha256
@@ -37,6 +37,7 @@ DEFAULT_PREFIX = "model"
 
 def main(argv: list[str] | None = None) -> None:
     args = parser().parse_args(argv)
+    keep_freed_memory()
     with reported():
         if args.train_test_mode == "test":
             run_test(args)

@@ -6,7 +6,7 @@ backward pass, by `Parameters.gather`, in one product per weight.
 
 from unkmt.ops.attention import Owners, Shared, dot_scores, weighted_read
 from unkmt.ops.base import Array, Index, Weight
-from unkmt.ops.dense import dropout, embed, gather, linear, seed_dropout
+from unkmt.ops.dense import dropout, embed, gather, head, linear, seed_dropout, split, stack
 from unkmt.ops.losses import BlackOut, log_softmax, softmax_loss
 from unkmt.ops.lstm import LSTMState, lstm_layer, lstm_step, tree_lstm
 from unkmt.ops.packing import Forest, Packing
@@ -27,12 +27,15 @@ __all__ = [
     "dropout",
     "embed",
     "gather",
+    "head",
     "linear",
     "log_softmax",
     "lstm_layer",
     "lstm_step",
     "seed_dropout",
     "softmax_loss",
+    "split",
+    "stack",
     "tree_lstm",
     "weighted_read",
 ]

@@ -1,5 +1,6 @@
 """What the fused functions share: their base class, weights, and a few array routines."""
 
+import weakref
 from collections.abc import Iterator, Sequence
 from typing import Any, TypeAlias
 
@@ -59,9 +60,17 @@ def sum_by_index(rows: Array, index: Index) -> tuple[Index, Array]:
 def scatter_sum(rows: Array, index: Index, length: int) -> Array:
     """The gradient of `x[index]` for an `x` of `length` rows."""
     total = module_of(rows).zeros((length, *rows.shape[1:]), rows.dtype)
-    values, sums = sum_by_index(rows, index)
-    total[values] = sums
+    if np.bincount(index).max() > 1:
+        index, rows = sum_by_index(rows, index)
+    total[index] = rows
     return total
+
+
+def stack_rows(arrays: Sequence[Array]) -> Array:
+    """Concatenate into row-major order. Turning small blocks is quicker than turning the whole."""
+    xp = module_of(arrays[0])
+    shape = (sum(map(len, arrays)), *arrays[0].shape[1:])
+    return xp.concatenate(arrays, out=xp.empty(shape, arrays[0].dtype))
 
 
 class Weight(chainer.Parameter):
@@ -89,8 +98,25 @@ class Weight(chainer.Parameter):
         self.output_gradients, self.inputs, self.lookups = [], [], []
 
 
+def _variable(array: Array) -> Variable:
+    return Variable._init_unchecked(array, is_chainerx_array=False)
+
+
 class Function(chainer.FunctionNode):
     """A Chainer function whose backward pass works on plain arrays (so no second derivatives)."""
+
+    def apply(self, inputs: Sequence[Variable]) -> tuple[Variable, ...]:
+        """Chainer's, less its checks of devices, layouts and types, which take longer than a step."""
+        if chainer.is_debug() or chainer.get_function_hooks():
+            return super().apply(inputs)
+        outputs = tuple(map(_variable, self.forward([x.array for x in inputs])))
+        if chainer.config.enable_backprop:
+            self.inputs = tuple(x.node for x in inputs)
+            self.rank = max(node.rank for node in self.inputs)
+            self.outputs = tuple(weakref.ref(y.node) for y in outputs)
+            for y in outputs:
+                y.node.creator_node = self
+        return outputs
 
     def gradients(self, *output_gradients: Array) -> Sequence[Array | None]:
         """One gradient per input. The gradient of an unused output arrives as None."""
@@ -106,5 +132,5 @@ class Function(chainer.FunctionNode):
         totals = list(so_far)
         for place, (i, earlier) in enumerate(zip(wanted, so_far, strict=True)):
             if (new := gradients[i]) is not None:
-                totals[place] = Variable(new if earlier is None else new + earlier.array)
+                totals[place] = _variable(new if earlier is None else new + earlier.array)
         return totals

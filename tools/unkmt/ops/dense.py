@@ -1,13 +1,23 @@
 """Lookups, linear maps and dropout."""
 
 from collections.abc import Sequence
+from itertools import accumulate, pairwise
 from typing import Any
 
 import chainer
 import numpy as np
 from chainer import Variable
 
-from unkmt.ops.base import Array, Function, Index, Weight, module_of, product, scatter_sum
+from unkmt.ops.base import (
+    Array,
+    Function,
+    Index,
+    Weight,
+    module_of,
+    product,
+    scatter_sum,
+    stack_rows,
+)
 
 
 class _Gather(Function):
@@ -27,6 +37,62 @@ class _Gather(Function):
 def gather(x: Variable, index: Index) -> Variable:
     """`x[index]`, for an index of any shape."""
     return _Gather(index).apply((x,))[0]
+
+
+class _Head(Function):
+    def __init__(self, rows: int) -> None:
+        self.rows = rows
+
+    def forward(self, inputs: Sequence[Array]) -> tuple[Array, ...]:
+        self.xs = inputs
+        return tuple(x[: self.rows].copy(order="K") for x in inputs)
+
+    def gradients(self, *gy: Array) -> Sequence[Array | None]:
+        padded = [module_of(x).zeros_like(x) for x in self.xs]
+        for total, g in zip(padded, gy, strict=True):
+            total[: self.rows] = 0 if g is None else g
+        return padded
+
+
+def head(xs: Sequence[Variable], rows: int) -> tuple[Variable, ...]:
+    """The first rows of each variable."""
+    return _Head(rows).apply(xs)
+
+
+class _Split(Function):
+    def __init__(self, sizes: Sequence[int]) -> None:
+        self.sizes = sizes
+
+    def forward(self, inputs: Sequence[Array]) -> tuple[Array, ...]:
+        self.parts = _parts(inputs[0], self.sizes)
+        return self.parts
+
+    def gradients(self, *gy: Array) -> Sequence[Array | None]:
+        pairs = zip(self.parts, gy, strict=True)
+        return [stack_rows([module_of(y).zeros_like(y) if g is None else g for y, g in pairs])]
+
+
+class _Stack(Function):
+    def forward(self, inputs: Sequence[Array]) -> tuple[Array]:
+        self.sizes = [len(x) for x in inputs]
+        return (stack_rows(inputs),)
+
+    def gradients(self, *gy: Array) -> Sequence[Array | None]:
+        return _parts(gy[0], self.sizes)
+
+
+def _parts(x: Array, sizes: Sequence[int]) -> tuple[Array, ...]:
+    return tuple(x[start:end] for start, end in pairwise(accumulate(sizes, initial=0)))
+
+
+def split(x: Variable, sizes: Sequence[int]) -> tuple[Variable, ...]:
+    """Consecutive runs of rows."""
+    return _Split(sizes).apply((x,))
+
+
+def stack(xs: Sequence[Variable]) -> Variable:
+    """The inverse of `split`."""
+    return _Stack().apply(xs)[0]
 
 
 class _Embed(_Gather):

@@ -9,7 +9,16 @@ from typing import NamedTuple
 
 from chainer import Variable
 
-from unkmt.ops.base import Array, Function, Index, Weight, module_of, product, scatter_sum
+from unkmt.ops.base import (
+    Array,
+    Function,
+    Index,
+    Weight,
+    module_of,
+    product,
+    scatter_sum,
+    stack_rows,
+)
 
 # From here a float32 tanh rounds to 1, but NumPy's vectorised one stays a step below until 10.
 # That step would pass a gradient of pure rounding error, which Adam magnifies to a full update.
@@ -144,8 +153,8 @@ class _Layer(Function):
             gates = product(self.cells[-1].h[:size], self.lateral.array)
             gates += given[rows]
             self.cells.append(_Cell(gates, [self.cells[-1].c[:size]]))
-        self.h = xp.concatenate([cell.h for cell in self.cells])
-        return self.h, xp.concatenate([cell.c for cell in self.cells])
+        self.h = stack_rows([cell.h for cell in self.cells])
+        return self.h, stack_rows([cell.c for cell in self.cells])
 
     def gradients(self, *gy: Array) -> Sequence[Array | None]:
         xp = module_of(self.h)
@@ -160,7 +169,7 @@ class _Layer(Function):
             g_steps.append(g_gates)
             if t:
                 later_gh = product(g_gates, self.lateral.array.T)
-        g_given = xp.concatenate(g_steps[::-1])
+        g_given = stack_rows(g_steps[::-1])
         if len(self.cells) > 1:
             hs = [cell.h[:size] for cell, size in zip(self.cells, self.sizes[1:], strict=False)]
             self.lateral.note(g_given[self.sizes[0] :], xp.concatenate(hs))

@@ -32,8 +32,8 @@ class Packing:
             multiple = np.select([sizes == 1, sizes <= 4], [1, 4], ROW_MULTIPLE)
             sizes = np.minimum(-(-sizes // multiple) * multiple, len(sequences))
         self.sizes: list[int] = sizes.tolist()
-        self.starts = sizes.cumsum() - sizes
-        self.place = (self.starts + self.order.argsort()[:, None]) * self.mask  # row of each item
+        starts = sizes.cumsum() - sizes
+        self.place = (starts + self.order.argsort()[:, None]) * self.mask  # row of each item
         self.last = self.place[np.arange(len(sequences)), self.lengths - 1]
         self.ids = np.zeros(sizes.sum(), np.intp)
         self.ids[self.place[self.mask]] = list(chain.from_iterable(sequences))

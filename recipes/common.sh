@@ -157,6 +157,8 @@ summarise() {
 choose_pattern_scale() {
   threshold=3 merges=10000 selection=()
   search=(--beam-size 5 --max-length 150)
+  local short_schedule=(--initializer-type chainer_default --initializer-scale 1
+    --lrate-decay-at 4 --shuffle-data-mode 1)
   case $scale in
     thesis)
       epochs=13
@@ -169,13 +171,13 @@ choose_pattern_scale() {
     medium)
       epochs=6
       network=(-D 256 -H 256 -N 1 --optimizer Adam --lrate 0.002 --batch-size 64 --dropout-rate 0.2
-        --lrate-decay-at 4 --shuffle-data-mode 1)
+        "${short_schedule[@]}")
       echo "Medium scale: under an hour a pattern on two CPU cores."
       ;;
     quick)
-      epochs=6 merges=2000 selection=(--max-words 8 --train-size 40000)
-      network=(-D 160 -H 160 -N 1 --optimizer Adam --lrate 0.004 --batch-size 64 --dropout-rate 0.1
-        --lrate-decay-at 4 --shuffle-data-mode 1)
+      epochs=6 merges=2000 selection=(--max-words 7 --train-size 40000)
+      network=(-D 160 -H 160 -N 1 --optimizer Adam --lrate 0.003 --batch-size 64 --dropout-rate 0.1
+        "${short_schedule[@]}")
       echo "Quick scale: 40,000 short pairs, under 5 minutes a pattern on two CPU cores."
       ;;
   esac

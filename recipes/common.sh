@@ -92,6 +92,21 @@ begin() {
   cd "$out"
 }
 
+find_parser() {
+  find_python '[parse]' 'unkmt.cli, spacy'
+  if [[ $python == "$root"/.venv/* ]] && ! "$python" -c 'import en_core_web_sm' 2>/dev/null; then
+    "$python" -m spacy download en_core_web_sm || true # if it fails, 'unkmt parse' says what to do
+  fi
+}
+
+# enter_branch NAME: a run of its own below $out, which shares the corpus and text of $out.
+enter_branch() {
+  name=$1
+  mkdir -p "$out/$name"
+  cd "$out/$name"
+  for shared in corpus text; do [[ -e $shared ]] || ln -s "../$shared" "$shared"; done
+}
+
 # Run a command in the background, so that a signal to this script reaches it at once.
 forwarding_signals() {
   "$@" &
@@ -149,7 +164,7 @@ translate() {
 }
 
 summarise() {
-  unkmt result "$out" --name "$name" --scale "$scale"
+  unkmt result "$PWD" --name "$name" --scale "$scale"
 }
 
 # The three patterns' settings at each scale. The thesis's are those of its appendix B.

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
-from itertools import dropwhile
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from unkmt.text.lines import display_name, line_error
 from unkmt.text.pairs import JAPANESE, Pair, mostly, tidy
 
 MAX_COLUMNS = 100
-_HEADER_WITHIN = 10  # rows
+_HEADER_WITHIN = 20  # rows
 _LATIN = re.compile("[A-Za-z]")
 _ID = re.compile(r"^(?=\D*\d)[!-~]*[^\s.!?]$", re.ASCII)
 _ATTRIBUTION = re.compile(r"^(CC[- ]?(BY|0)|Attribution|https?://)")
@@ -82,11 +82,16 @@ def _rows(path: str | Path, lines: list[str], skip: int) -> list[_Row]:
 
 def _without_preamble(rows: list[_Row]) -> tuple[list[str] | None, list[_Row]]:
     """Take titles, comments and a header off the top. Return the header's names and the rest."""
-    rows = list(dropwhile(_is_title, rows))
+    titles = len(list(takewhile(_is_title, rows)))
+    # More than a few are no titles but damaged pairs, which must be reported.
+    rows = rows[titles:] if titles <= _HEADER_WITHIN or titles == len(rows) else rows
     for index, (_, cells) in enumerate(rows[:_HEADER_WITHIN]):
         names = [_unquote(cell).lstrip("# ") for cell in cells]
         patterns = (_ENGLISH_NAME, _JAPANESE_NAME, _ROLE_NAME)
-        if sum(any(pattern.fullmatch(name) for pattern in patterns) for name in names) >= 2:
+        # Language codes such as `eng` look like names, but stand in the next row too.
+        below = {cell for row in rows[index + 1 : index + 2] for cell in map(_unquote, row.cells)}
+        fresh = [name for name in names if name not in below]
+        if sum(any(pattern.fullmatch(name) for pattern in patterns) for name in fresh) >= 2:
             return names, [row for row in rows[index:] if row.cells != cells]
         if any(JAPANESE.search(cell) for cell in cells):  # the pairs have begun
             break

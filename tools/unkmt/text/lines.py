@@ -48,14 +48,15 @@ def read_lines(
         number = 1
         try:
             while raw := text.readline(max_characters + len("\ufeff\r\n")):
-                line = (raw.removeprefix("\ufeff") if number == 1 else raw).rstrip("\r\n")
+                line = raw.removeprefix("\ufeff") if number == 1 else raw
+                # Before stripping a run of CRs, which could hide that the line was cut short.
+                length = len(line.removesuffix("\n").removesuffix("\r"))
+                line = line.rstrip("\r\n")
                 if _SURROGATE.search(line) or ("\0" in line and _UTF16_AS_UTF8.fullmatch(line)):
                     raise line_error(path, number, undecodable)
                 if number == 1 and "\r" in line and not raw.endswith("\n"):
                     raise line_error(path, 1, "lines end in CR alone; save it with LF or CRLF")
-                if len(raw.removeprefix("\ufeff").removesuffix("\n").removesuffix("\r")) > (
-                    max_characters
-                ):
+                if length > max_characters:
                     too_long = f"over {max_characters} characters; put one sentence on each line"
                     raise line_error(path, number, too_long)
                 yield line

@@ -132,9 +132,12 @@ class BPE(Segmenter):
         return tokens
 
     def _subwords(self, word: str) -> Iterable[str]:
-        subwords = self._encode(
-            word, self._ranks, self._halves, self.vocabulary, MARKER, (0, 2), self._cache
-        )
+        try:
+            subwords = self._encode(
+                word, self._ranks, self._halves, self.vocabulary, MARKER, (0, 2), self._cache
+            )
+        except RecursionError:  # it undoes a rare subword's merges recursively
+            return list(word)
         # subword-nmt can take a literal `</w>` for its own end-of-word sign, and lose text.
         return subwords if all(subwords) and "".join(subwords) == word else list(word)
 

@@ -30,10 +30,10 @@ def translate(
     with_attention: bool = False,
 ) -> Iterator[Translation]:
     """One translation per line, in order. An empty line gives an empty one."""
-    empty = {"source": [], "output": [], "attention": {}} if with_attention else None
+    no_record: dict[str, Any] = {"source": [], "output": [], "attention": {}}
     lines = iter(lines)
     while chunk := list(islice(lines, CHUNK_SENTENCES)):
-        translations = [Translation([], empty)] * len(chunk)
+        translations = [Translation([], no_record if with_attention else None)] * len(chunk)
         for batch in _batches([len(tokens) for tokens, _ in chunk], options.beam_size):
             sources = [chunk[i][1] for i in batch]
             outputs = [hypothesis.words for hypothesis in search(model, sources, options)]

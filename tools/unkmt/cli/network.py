@@ -17,7 +17,7 @@ from LSTMEncDecAttn import ENCODERS
 from unkmt.cli.network_flags import config_from, flags_of, options_from, parser
 from unkmt.devices import choose_gpu, keep_freed_memory
 from unkmt.errors import UserError, reported
-from unkmt.examples import TextFiles, read_examples, read_sources, warn_if_unsegmented
+from unkmt.examples import Example, TextFiles, read_examples, read_sources, warn_if_unsegmented
 from unkmt.files import atomic_write, sha256
 from unkmt.layout import initialise
 from unkmt.model_files import Setting, config_fault, load_model, read_setting
@@ -115,7 +115,7 @@ def run_training(args: Namespace, team: Team) -> int:
             warn_if_unsegmented(text.source, [example.source.words for example in train])
             warn_if_unsegmented(text.target, [example.target for example in train])
         log.say(f"# Training pairs: {len(train)} ({skipped} skipped: a side is empty or too long)")
-        dev = []
+        dev: list[Example] = []
         if args.enc_devel_data_file:
             paths = args.enc_devel_data_file, args.dec_devel_data_file, args.enc_devel_tree_file
             dev, skipped = read_examples(TextFiles(*paths, args.encoding), setting)

@@ -106,7 +106,7 @@ class Function(chainer.FunctionNode):
     """A Chainer function whose backward pass works on plain arrays (so no second derivatives)."""
 
     def apply(self, inputs: Sequence[Variable]) -> tuple[Variable, ...]:
-        """Chainer's, less its checks of devices, layouts and types, which take longer than a step."""
+        """Chainer's, less its checks of devices, layouts and types, which outlast a small step."""
         if chainer.is_debug() or chainer.get_function_hooks():
             return super().apply(inputs)
         outputs = tuple(map(_variable, self.forward([x.array for x in inputs])))

@@ -60,7 +60,7 @@ class MPITeam(Team):
         threadpool_limits(min(blas_threads(), cores_each), "blas")
 
     def from_leader(self, value: T) -> T:
-        return self.communicator.bcast_obj(value)
+        return self.communicator.bcast_obj(None if self.rank else value)
 
     def sum(self, array: Array) -> None:
         host = to_host(array)  # ChainerMN's own allreduce would copy the array twice

@@ -1,0 +1,136 @@
+"""The recipes, from a small raw corpus of made-up sentences to result.json."""
+
+import itertools
+import json
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from toy import ROOT
+from unkmt.files import exclusive
+
+NOUNS = {
+    "cat": "猫",
+    "dog": "犬",
+    "bird": "鳥",
+    "teacher": "先生",
+    "doctor": "医者",
+    "child": "子供",
+}
+VERBS = {"saw": "見た", "found": "見つけた", "praised": "褒めた", "called": "呼んだ"}
+SMALL = [
+    "--",
+    "-D",
+    "32",
+    "-H",
+    "32",
+    "-B",
+    "8",
+    "--lrate",
+    "0.02",
+    "--lrate-decay-at",
+    "6",
+    "-E",
+    "8",
+]
+ENVIRONMENT = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+
+
+@pytest.fixture
+def folder(tmp_path):
+    folder = tmp_path / "a 日本語 folder"
+    folder.mkdir()
+    rows = [
+        f"The {a} {verb} the {b}.\t{NOUNS[a]}は{NOUNS[b]}を{VERBS[verb]}。\n"
+        for a, verb, b in itertools.product(NOUNS, VERBS, NOUNS)
+    ]
+    (folder / "my pairs.tsv").write_text("".join(rows), encoding="utf-8")
+    return folder
+
+
+def start(folder, name, *options):
+    command = ["bash", ROOT / f"recipes/run_{name}.sh", "--scale", "quick", "--out", "out"]
+    return subprocess.Popen(
+        [*command, "--corpus", "my pairs.tsv", *options],
+        cwd=folder,
+        env=ENVIRONMENT,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        encoding="utf-8",
+    )
+
+
+def recipe(folder, name, *options, succeeds=True):
+    with start(folder, name, *options) as process:
+        output = process.communicate()[0]
+    assert (process.returncode == 0) == succeeds, output
+    return output
+
+
+def redone(output):
+    stages = [line[3:] for line in output.splitlines() if line.startswith("== ")]
+    return [stage for stage in stages if not stage.endswith("up to date")]
+
+
+def test_all_three_patterns_learn_and_are_compared(folder):
+    output = recipe(folder, "all", *SMALL)
+    for pattern in "123":
+        result = json.loads((folder / f"out/pattern{pattern}/result.json").read_bytes())
+        assert (result["scale"], result["sentences"]) == ("quick", 14)
+        assert not result["comparable_with_thesis"]
+        assert result["chrf"] > 0.2
+    assert "pattern3" in output.rpartition("Written to")[2].partition("\n")[2]
+
+
+def test_only_what_changed_is_redone_and_no_model_is_lost(folder):
+    recipe(folder, "pattern2", *SMALL)
+    out = folder / "out"
+    model, translations = ((out / name).read_bytes() for name in ("model/model.epoch8", "test.out"))
+    assert json.loads((out / "result.json").read_bytes())["bleu"] > 0.5
+    (out / "test.out").write_text("tampered\n")
+    (out / "text/dev.ja").unlink()
+    assert redone(recipe(folder, "pattern2", *SMALL)) == ["segment-dev-ja", "translate"]
+    assert (out / "test.out").read_bytes() == translations
+
+    corpus = folder / "my pairs.tsv"
+    corpus.write_bytes(corpus.read_bytes().replace("猫".encode(), "虎".encode()))
+    assert "--overwrite" in recipe(folder, "pattern2", *SMALL, succeeds=False)
+    assert (out / "model/model.epoch8").read_bytes() == model
+    assert not (out / "result.json").exists()
+    assert redone(recipe(folder, "pattern2", "--overwrite", *SMALL)) == ["train", "translate"]
+    assert "虎" in (out / "test.out").read_text(encoding="utf-8")
+
+
+def test_a_signal_to_the_recipe_reaches_training(folder):
+    with start(folder, "pattern1", *SMALL, "-E", "9999") as process:
+        next(line for line in process.stdout if "Train END" in line)
+        process.send_signal(signal.SIGTERM)
+        assert "# Stopped" in process.stdout.read()
+    assert process.returncode == 143
+
+
+def test_a_second_recipe_on_one_folder_is_refused(folder):
+    with exclusive(folder / "out/.lock", "out"):
+        assert "another process" in recipe(folder, "pattern1", succeeds=False)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [(["--scale", "huge"], "--scale"), (["--fast"], "--fast"), (["--gpu", "99"], "GPU")],
+)
+def test_bad_options_stop_before_any_work(options, cause, folder):
+    output = recipe(folder, "pattern1", *options, succeeds=False)
+    assert cause in output
+    assert len(output.splitlines()) == 1
+    assert not (folder / "out").exists()
+
+
+def test_the_talks_five_models(folder):
+    pytest.importorskip("en_core_web_sm")
+    output = recipe(folder, "tree", "--", "-D", "16", "-H", "16", "--blackout", "5", "-E", "1")
+    assert len(list(folder.glob("out/tree-*/result.json"))) == 5
+    assert "-109.7" in output

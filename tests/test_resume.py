@@ -1,0 +1,159 @@
+"""However a run is stopped, the same command ends it with the same bits."""
+
+import errno
+import json
+import os
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from LSTMEncDecAttn import DotAttention
+from toy import DATA, training_flags
+from unkmt.training.checkpoints import RunFiles
+from unkmt.training.optimizers import SGD
+
+# Sends itself a signal at the Nth call of one function: argv is function, N, signal, flags.
+KILLER = """
+import os, sys, unkmt, numpy.lib.format, pathlib
+from unkmt.cli.network import main
+from unkmt.training.trainer import Trainer
+owner, name = {
+    "update": (Trainer, "update"),
+    "write": (numpy.lib.format, "write_array"),
+    "rename": (pathlib.Path, "replace"),
+}[sys.argv[1]]
+real, left = getattr(owner, name), int(sys.argv[2])
+def counted(*args, **kwargs):
+    global left
+    left -= 1
+    if left == 0:
+        os.kill(os.getpid(), int(sys.argv[3]))
+    return real(*args, **kwargs)
+setattr(owner, name, counted)
+main(sys.argv[4:])
+"""
+STOPS = [
+    ("rename", 2, signal.SIGKILL),  # between the first checkpoint and the setting
+    ("update", 3, signal.SIGINT),
+    ("write", 300, signal.SIGKILL),  # in the middle of a checkpoint
+    ("update", 7, signal.SIGTERM),
+    ("update", 4, signal.SIGKILL),
+    ("rename", 9, signal.SIGKILL),
+]
+RUNS = [
+    ["--lrate-decay-at", 1, "--shuffle-data-mode", 1],
+    ["--optimizer", "Adam", "--lrate", 0.01, "--blackout", 5, "--lrate-decay-at", 2],
+]
+
+
+@pytest.mark.parametrize("more", RUNS, ids=["SGD", "Adam"])
+def test_killed_again_and_again(more, network, tmp_path):
+    network(*training_flags(tmp_path / "whole", *more, "-E", 4))
+    flags = training_flags(tmp_path / "cut", *more, "-E", 4)
+    for function, count, number in STOPS:
+        often = ["--checkpoint-seconds", 0] * (number == signal.SIGKILL)
+        arguments = map(str, [function, count, int(number), *flags, *often])
+        done = subprocess.run([sys.executable, "-c", KILLER, *arguments], capture_output=True)
+        assert done.returncode == (-number if number == signal.SIGKILL else 128 + number)
+    log = network(*flags)
+    assert "# Resuming" in log
+    assert "Train END Epoch:   1" not in log
+    assert (tmp_path / "cut.epoch4").read_bytes() == (tmp_path / "whole.epoch4").read_bytes()
+    whole, cut = (
+        json.loads((tmp_path / f"{n}.history.json").read_text()) for n in ("whole", "cut")
+    )
+    assert [e | {"seconds": 0} for e in cut["epochs"]] == [
+        e | {"seconds": 0} for e in whole["epochs"]
+    ]
+
+
+@pytest.mark.parametrize("optimizer", ["MomentumSGD", "AdaDelta"])
+def test_raising_the_epochs_continues(optimizer, network, tmp_path):
+    more = ["--optimizer", optimizer, "--lrate", 0.5, "--shuffle-data-mode", 2]
+    network(*training_flags(tmp_path / "whole", *more, "-E", 3))
+    network(*training_flags(tmp_path / "cut", *more, "-E", 1))
+    assert network(*training_flags(tmp_path / "cut", *more, "-E", 3)).count("Train END") == 2
+    assert (tmp_path / "cut.epoch3").read_bytes() == (tmp_path / "whole.epoch3").read_bytes()
+    for epochs in 3, 1:
+        assert "Train END" not in network(*training_flags(tmp_path / "cut", *more, "-E", epochs))
+    assert (tmp_path / "cut.epoch1").read_bytes() != (tmp_path / "cut.epoch3").read_bytes()
+
+
+def test_an_epoch_that_was_not_kept_is_not_faked(network, refusal, tmp_path):
+    network(*training_flags(tmp_path / "m", "-E", 2))
+    assert "past epoch 1" in refusal(*training_flags(tmp_path / "m", "-E", 1))
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (["--lrate", 0.5], "lrate was 1.0"),
+        (["-H", 6], "hidden was 8"),
+        (
+            ["--enc-data-file", DATA / "test.en", "--dec-data-file", DATA / "test.ja"],
+            "training data",
+        ),
+    ],
+)
+def test_a_different_run_is_replaced_only_when_asked(change, cause, network, refusal, tmp_path):
+    network(*training_flags(tmp_path / "m", "-E", 3))
+    before = (tmp_path / "m.epoch3").read_bytes()
+    assert cause in refusal(*training_flags(tmp_path / "m", *change))
+    assert (tmp_path / "m.epoch3").read_bytes() == before
+    network(*training_flags(tmp_path / "m", *change, "--overwrite"))
+    network(*training_flags(tmp_path / "fresh", *change))
+    assert not (tmp_path / "m.epoch3").exists()
+    assert (tmp_path / "m.epoch2").read_bytes() == (tmp_path / "fresh.epoch2").read_bytes()
+    assert "Resuming" in network(*training_flags(tmp_path / "m", *change, "--overwrite"))
+
+
+def test_edited_network_code_is_a_different_run(network, refusal, tmp_path, monkeypatch):
+    flags = ["--optimizer", "Adam", "--lrate", 0.05]
+    network(*training_flags(tmp_path / "m", *flags))
+    score = DotAttention.score
+    monkeypatch.setattr(DotAttention, "score", lambda *args: -score(*args))
+    assert "other network code" in refusal(*training_flags(tmp_path / "m", *flags))
+    network(*training_flags(tmp_path / "m", *flags, "--overwrite"))
+    network(*training_flags(tmp_path / "fresh", *flags))
+    assert (tmp_path / "m.epoch2").read_bytes() == (tmp_path / "fresh.epoch2").read_bytes()
+
+
+def test_a_model_without_its_checkpoint_is_kept(refusal, tmp_path):
+    (tmp_path / "m.epoch7").write_text("precious")
+    assert "--overwrite" in refusal(*training_flags(tmp_path / "m"))
+    assert (tmp_path / "m.epoch7").read_text() == "precious"
+
+
+def test_a_second_process_is_refused(refusal, tmp_path):
+    with RunFiles(tmp_path / "m").locked():
+        assert "another process" in refusal(*training_flags(tmp_path / "m"))
+
+
+def test_an_unwritable_output_fails_first(refusal, tmp_path, capfd):
+    (tmp_path / "file").touch()
+    assert "file" in refusal(*training_flags(tmp_path / "file/m"))
+    assert capfd.readouterr().out == ""
+
+
+@pytest.mark.parametrize("fault", ["No space left", "NaN"])
+def test_a_fault_leaves_the_last_good_checkpoint(fault, network, refusal, tmp_path, monkeypatch):
+    network(*training_flags(tmp_path / "whole"))
+    network(*training_flags(tmp_path / "m", "-E", 1))
+    good = (tmp_path / "m.checkpoint").read_bytes()
+
+    def full_disk(*_, **__):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    with monkeypatch.context() as patch:
+        if fault == "NaN":
+            patch.setattr(SGD, "change", lambda self, g, *_: g * np.nan)
+        else:
+            patch.setattr(np.lib.format, "write_array", full_disk)
+        assert fault in refusal(*training_flags(tmp_path / "m"))
+    assert (tmp_path / "m.checkpoint").read_bytes() == good
+    assert not list(tmp_path.glob("*m.epoch2*"))
+    network(*training_flags(tmp_path / "m"))
+    assert (tmp_path / "m.epoch2").read_bytes() == (tmp_path / "whole.epoch2").read_bytes()

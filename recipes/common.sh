@@ -156,6 +156,12 @@ train() {
     "${@:2}" ${extra_flags[@]+"${extra_flags[@]}"} --epoch "$epochs" -O model/model
 }
 
+# pack TARGET_SEGMENTER: let model/ translate raw text, wherever it is moved.
+pack() {
+  stage pack --makes model/translator.json -- \
+    unkmt pack "model/model.epoch$epochs" --source words --target "$1"
+}
+
 translate() {
   stage translate --makes test.out test.attention.jsonl -- \
     python "$root/LSTMEncDecAttn.py" -T test --gpu-enc "$gpu" --gpu-dec "$gpu" \

@@ -10,5 +10,6 @@ segment en words
 segment ja words
 build_vocabularies "$threshold"
 train "$epochs" "${network[@]}"
+pack words
 translate "${search[@]}"
 summarise

@@ -10,5 +10,6 @@ segment en words
 segment ja chars
 build_vocabularies "$threshold"
 train "$epochs" "${network[@]}"
+pack chars
 translate "${search[@]}"
 summarise

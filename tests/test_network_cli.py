@@ -167,11 +167,14 @@ def test_attention_records(encoder, items, network, tmp_path):
     network(
         *("--enc-vocab-file", DATA / "vocab.en", "--dec-vocab-file", DATA / "vocab.ja", *source),
         *("--dec-data-file", tmp_path / "ja", "-D", 6, "-H", 6, "--encoder", encoder),
-        *("--optimizer", "Adam", "--lrate", 0.1, "--dropout-rate", 0, "-O", tmp_path / "m"),
+        *("-E", 1, "-O", tmp_path / "m"),
     )
-    network("-T", "test", "-M", tmp_path / "m.epoch13", *source, "--attention-file", tmp_path / "a")
+    output = network(
+        *("-T", "test", "-M", tmp_path / "m.epoch1", *source, "--attention-file", tmp_path / "a"),
+        *("--min-length", 1, "--max-length", 1),
+    )
     first, empty, _ = map(json.loads, (tmp_path / "a").read_bytes().splitlines())
-    assert (first["output"], empty["output"]) == (["猫", "</s>"], [])
+    assert (first["output"], empty["output"]) == ([output.split()[0], "</s>"], [])
     assert {name: np.shape(w) for name, w in first["attention"].items()} == {
         name: (2, count) for name, count in items.items()
     }

@@ -11,7 +11,10 @@ from pathlib import Path
 import pytest
 
 from toy import ROOT
+from unkmt import Translator
 from unkmt.files import exclusive
+from unkmt.text.lines import read_lines, read_sentences
+from unkmt.text.segmenters import Segmenter
 
 NOUNS = {
     "cat": "猫",
@@ -83,6 +86,10 @@ def test_all_three_patterns_learn_and_are_compared(folder):
         assert (result["scale"], result["sentences"]) == ("quick", 14)
         assert not result["comparable_with_thesis"]
         assert result["chrf"] > 0.2
+        out = folder / f"out/pattern{pattern}"
+        moved = (out / "model").rename(folder / f"moved{pattern}")
+        decoded = [Segmenter.join(tokens) for tokens in read_sentences(out / "test.out")]
+        assert Translator.load(moved).translate(read_lines(out / "corpus/test.en")) == decoded
     assert "pattern3" in output.rpartition("Written to")[2].partition("\n")[2]
 
 
@@ -101,7 +108,11 @@ def test_only_what_changed_is_redone_and_no_model_is_lost(folder):
     assert "--overwrite" in recipe(folder, "pattern2", *SMALL, succeeds=False)
     assert (out / "model/model.epoch8").read_bytes() == model
     assert not (out / "result.json").exists()
-    assert redone(recipe(folder, "pattern2", "--overwrite", *SMALL)) == ["train", "translate"]
+    assert redone(recipe(folder, "pattern2", "--overwrite", *SMALL)) == [
+        "train",
+        "pack",
+        "translate",
+    ]
     assert "虎" in (out / "test.out").read_text(encoding="utf-8")
 
 

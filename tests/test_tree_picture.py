@@ -107,7 +107,7 @@ def test_bad_records_are_named_with_their_line(draw_second_line, changes, messag
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("", "has 1 lines"),
+        ("", "has no such line"),
         ("{", "line 2: not valid JSON"),
         ("[]", "line 2: expected a JSON object"),
     ],

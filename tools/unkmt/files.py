@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -33,6 +33,15 @@ def atomic_write(path: str | Path) -> Iterator[BinaryIO]:
         raise
     finally:
         partial.unlink(missing_ok=True)
+
+
+def require_not_input(
+    outputs: Iterable[str | Path | None], inputs: Iterable[str | Path | None]
+) -> None:
+    read = {Path(path).resolve() for path in inputs if path}
+    for output in outputs:
+        if output and Path(output).is_file() and Path(output).resolve() in read:
+            raise UserError(f"{output} is an input; write the output to another file")
 
 
 def write_json(path: str | Path, value: Any) -> None:

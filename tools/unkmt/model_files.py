@@ -4,6 +4,7 @@ import io
 import json
 import pickle
 import pickletools
+import re
 import zipfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -84,6 +85,10 @@ def reading(path: str | Path, what: str) -> Iterator[Any]:
         except Exception as error:
             cause = " ".join(f"{type(error).__name__}: {error}".split())[:120]
             raise UserError(f"{path} is damaged, or is not {what} ({cause})") from None
+
+
+def setting_beside(weights: Path) -> Path:
+    return Path(re.sub(r"\.(epoch\d+|checkpoint)$", "", str(weights)) + ".setting")
 
 
 def write_setting(path: str | Path, setting: Setting) -> None:

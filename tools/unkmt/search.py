@@ -33,21 +33,22 @@ class Hypothesis(NamedTuple):
 
 
 def search(
-    model: EncoderDecoder, sources: Sequence[Source], options: SearchOptions
-) -> list[Hypothesis]:
-    """The best translation of each source, none of which may be empty."""
+    model: EncoderDecoder, sources: Sequence[Source], options: SearchOptions, count: int = 1
+) -> list[list[Hypothesis]]:
+    """The `count` best of each source's final beam, in order. No source may be empty."""
     with computing(train=False):
-        beams = _final_beams(model, sources, options)
+        beams = _final_beams(model, sources, options, count == 1 and not options.length_normalized)
     if not all(beams):
         raise UserError("the model computes NaN; its weights are too large")
     if options.length_normalized:
-        return [min(beam, key=lambda h: h.cost / (len(h.words) + 1)) for beam in beams]
-    return [min(beam, key=lambda h: h.cost) for beam in beams]
+        beams = [sorted(beam, key=lambda h: h.cost / (len(h.words) + 1)) for beam in beams]
+    return [beam[:count] for beam in beams]
 
 
 def _final_beams(
-    model: EncoderDecoder, sources: Sequence[Source], options: SearchOptions
+    model: EncoderDecoder, sources: Sequence[Source], options: SearchOptions, cheapest_only: bool
 ) -> list[list[Hypothesis]]:
+    """Each by rising cost."""
     state, memories = model.start(sources)
     # Live hypotheses are rows, ordered by sentence. Finished ones keep their place in the beam.
     sentences, costs = np.arange(len(sources)), np.zeros(len(sources))
@@ -65,7 +66,7 @@ def _final_beams(
         costs = np.concatenate([finished_costs, costs[rows] + word_costs])
         ended = np.concatenate([np.ones(old, bool), next_words == EOS])
         kept = _cheapest(sentences, costs, options.beam_size)
-        if not options.length_normalized:  # costs only rise: nothing beats a cheaper finished one
+        if cheapest_only:  # costs only rise: nothing beats a cheaper finished one
             bound = np.full(len(sources), np.inf)
             np.minimum.at(bound, sentences[kept[ended[kept]]], costs[kept[ended[kept]]])
             kept = kept[costs[kept] <= bound[sentences[kept]]]

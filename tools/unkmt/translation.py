@@ -1,12 +1,15 @@
-"""Translating any amount of input in bounded memory."""
+"""Translating or scoring any amount of text, in batches of bounded memory."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from itertools import islice
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from LSTMEncDecAttn import EncoderDecoder, Source
 from unkmt.devices import computing
+from unkmt.examples import Example
 from unkmt.model_files import Setting
 from unkmt.ops.base import to_host
 from unkmt.search import SearchOptions, search
@@ -15,10 +18,11 @@ from unkmt.text.vocabulary import EOS, SPECIALS
 CHUNK_SENTENCES = 2048  # sorted by length together, so that a batch has little padding
 BATCH_HYPOTHESES = 1280
 BATCH_WORDS = 4096
+SCORING_WORDS = 1500  # each has a row of logits
 
 
 class Translation(NamedTuple):
-    tokens: list[str]
+    ranked: list[tuple[list[str], float]]  # tokens and cost, the best first
     record: dict[str, Any] | None  # source, output and attention, if asked for
 
 
@@ -28,27 +32,48 @@ def translate(
     lines: Iterable[tuple[list[str], Source]],
     options: SearchOptions,
     with_attention: bool = False,
+    count: int = 1,
 ) -> Iterator[Translation]:
     """One translation per line, in order. An empty line gives an empty one."""
     no_record: dict[str, Any] = {"source": [], "output": [], "attention": {}}
-    lines = iter(lines)
+    lines, most = iter(lines), BATCH_HYPOTHESES // options.beam_size
     while chunk := list(islice(lines, CHUNK_SENTENCES)):
-        translations = [Translation([], no_record if with_attention else None)] * len(chunk)
-        for batch in _batches([len(tokens) for tokens, _ in chunk], options.beam_size):
+        translations = [Translation([([], 0.0)], no_record if with_attention else None)] * len(
+            chunk
+        )
+        for batch in _batches([len(tokens) for tokens, _ in chunk], most, BATCH_WORDS):
             sources = [chunk[i][1] for i in batch]
-            outputs = [hypothesis.words for hypothesis in search(model, sources, options)]
+            beams = search(model, sources, options, count)
+            outputs = [beam[0].words for beam in beams]
             weights = _attention(model, sources, outputs) if with_attention else None
             for row, i in enumerate(batch):
-                output = setting.target.decode(outputs[row])
-                record = None if weights is None else _record(*chunk[i], output, weights[row])
-                translations[i] = Translation(output, record)
+                ranked = [(setting.target.decode(words), cost) for words, cost in beams[row]]
+                record = None if weights is None else _record(*chunk[i], ranked[0][0], weights[row])
+                translations[i] = Translation(ranked, record)
         yield from translations
 
 
-def _batches(lengths: Sequence[int], beam_size: int) -> Iterator[list[int]]:
+def scoring_batches(examples: Sequence[Example]) -> list[list[int]]:
+    lengths = [max(len(source.words), len(target) + 1) for source, target in examples]
+    return list(_batches(lengths, SCORING_WORDS, SCORING_WORDS))
+
+
+def sentence_losses(model: EncoderDecoder, examples: Sequence[Example]) -> list[float]:
+    """-log p of each target."""
+    totals = np.zeros(len(examples))
+    with computing(train=False):
+        for batch in scoring_batches(examples):
+            sources, targets = zip(*(examples[i] for i in batch), strict=True)
+            owners = np.repeat(batch, [len(target) + 1 for target in targets])
+            np.add.at(totals, owners, to_host(model.loss(sources, targets)[0].array))
+    return totals.tolist()
+
+
+def _batches(lengths: Sequence[int], sentences: int, words: int) -> Iterator[list[int]]:
+    """Indices of the non-empty sentences, longest first, in batches within both limits."""
     waiting = sorted((i for i, n in enumerate(lengths) if n), key=lambda i: -lengths[i])
     while waiting:
-        size = max(1, min(BATCH_HYPOTHESES // beam_size, BATCH_WORDS // lengths[waiting[0]]))
+        size = max(1, min(sentences, words // lengths[waiting[0]]))
         yield waiting[:size]
         waiting = waiting[size:]
 

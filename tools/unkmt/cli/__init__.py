@@ -11,6 +11,8 @@ COMMANDS = {
     "corpus": "fetch or read a parallel corpus, and split it into train, dev and test",
     "segment": "split text into words, characters or subwords",
     "parse": "parse English into binary phrase-structure trees",
+    "translate": "translate raw English with a trained model",
+    "pack": "store a model's segmenters beside it, for translate",
     "score": "count unknown words and score a translation",
     "compare": "hold runs against the thesis, each other and our recorded runs",
     "report": "write one HTML page about some runs",

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import sys
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
@@ -18,9 +17,9 @@ from unkmt.cli.network_flags import config_from, flags_of, options_from, parser
 from unkmt.devices import choose_gpu, keep_freed_memory
 from unkmt.errors import UserError, reported
 from unkmt.examples import Example, TextFiles, read_examples, read_sources, warn_if_unsegmented
-from unkmt.files import atomic_write, sha256
+from unkmt.files import atomic_write, require_not_input, sha256
 from unkmt.layout import initialise
-from unkmt.model_files import Setting, config_fault, load_model, read_setting
+from unkmt.model_files import Setting, config_fault, load_model, read_setting, setting_beside
 from unkmt.search import SearchOptions
 from unkmt.text.lines import write_lines
 from unkmt.text.vocabulary import Vocabulary
@@ -59,7 +58,7 @@ def setting_from(args: Namespace) -> Setting:
         and args.init_model
         and not (args.enc_vocab_file or args.dec_vocab_file)
     ):
-        beside = Path(re.sub(r"\.(epoch\d+|checkpoint)$", "", str(args.init_model)) + ".setting")
+        beside = setting_beside(args.init_model)
         args.setting = beside if beside.exists() else None
     if args.setting:
         setting = read_setting(args.setting)
@@ -150,14 +149,8 @@ def run_test(args: Namespace) -> None:
         raise UserError("translating runs in one process; start it without mpiexec")
     gpu = choose_gpu(args.gpu_enc, args.gpu_dec, args.embeddings_always_cpu)
     setting = setting_from(args)
-    inputs = [
-        path
-        for name, path in vars(args).items()
-        if isinstance(path, Path) and name != "attention_file"
-    ]
-    for output in filter(None, [args.output, args.attention_file]):
-        if Path(output).is_file() and Path(output).resolve() in map(Path.resolve, inputs):
-            raise UserError(f"{output} is an input; write the output to another file")
+    inputs = args.enc_data_file, args.enc_tree_file, args.init_model, args.setting
+    require_not_input([args.output, args.attention_file], inputs)
 
     text = TextFiles(args.enc_data_file, None, args.enc_tree_file, args.encoding)
     total = None
@@ -179,7 +172,7 @@ def run_test(args: Namespace) -> None:
 
 
 def _lines(translations: Iterable[Translation], records: BinaryIO | None) -> Iterator[str]:
-    for tokens, record in translations:
+    for ranked, record in translations:
         if records:
             records.write(json.dumps(record, ensure_ascii=False).encode() + b"\n")
-        yield " ".join(tokens)
+        yield " ".join(ranked[0][0])

@@ -62,6 +62,16 @@ class _Defaults(argparse.ArgumentDefaultsHelpFormatter):
         return action.help if quiet else super()._get_help_string(action)
 
 
+def add_search_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("search").add_argument
+    add("--beam-size", type=within(1, MAX_BEAM), metavar="N", help="hypotheses kept")
+    add("--max-length", type=within(1, 10 * MAX_TOKENS), metavar="N", help="most output tokens")
+    add("--min-length", type=within(0, 10 * MAX_TOKENS), metavar="N", help="fewest output tokens")
+    add("--without-unk", action="store_true", help="never output an unknown word")
+    add("--without-repeat-words", action="store_true", help="never output a token twice")
+    add("--length-normalized", action="store_true", help="rank the final beam by cost per token")
+
+
 def parser() -> argparse.ArgumentParser:
     top = Parser(
         description="Train an attentional LSTM translation model, or translate with one.",
@@ -93,6 +103,7 @@ def parser() -> argparse.ArgumentParser:
     add("-M", "--init-model", **path, help="weights to start from, or to translate with")
     add("-O", "--output", metavar="PATH",
         help="train: prefix of .setting and .epochN (default: model); test: file of translations")
+    add("--attention-file", **path, help="test: also write attention weights, as JSON lines")
     add("--overwrite", **switch, help="delete a different run that is at the prefix")
     add_encoding_option(top)
 
@@ -131,16 +142,8 @@ def parser() -> argparse.ArgumentParser:
         help="skip training pairs with a longer side")
     add("--blackout", type=within(0, 100_000), metavar="K", help="train by BlackOut on K negatives")
     add("--blackout-alpha", type=within(0, 1, float), metavar="X", help="draw them by count^X")
-
-    add = top.add_argument_group("search").add_argument
-    add("--beam-size", type=within(1, MAX_BEAM), metavar="N", help="hypotheses kept")
-    add("--max-length", type=within(1, 10 * MAX_TOKENS), metavar="N", help="most output tokens")
-    add("--min-length", type=within(0, 10 * MAX_TOKENS), metavar="N", help="fewest output tokens")
-    add("--without-unk", **switch, help="never output an unknown word")
-    add("--without-repeat-words", **switch, help="never output a token twice")
-    add("--length-normalized", **switch, help="rank the final beam by cost per token")
-    add("--attention-file", **path, help="also write attention weights, as JSON lines")
     # fmt: on
 
+    add_search_flags(top)
     top.set_defaults(**flags_of(Config()), **asdict(TrainingOptions()), **asdict(SearchOptions()))
     return top

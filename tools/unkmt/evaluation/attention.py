@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Collection, Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,22 @@ from unkmt.evaluation import drawing, figures
 from unkmt.evaluation.documents import require_fields
 from unkmt.evaluation.runs import Run
 from unkmt.evaluation.tree_picture import draw_tree
-from unkmt.text.lines import read_lines
+from unkmt.text.lines import display_name, read_lines
 
 ATTENTION = "test.attention.jsonl"
 # A record holds a weight for every output token and source item, far more than a line of text.
 MAX_RECORD_CHARACTERS = 100_000_000
+
+
+def read_records(path: Path, lines: Collection[int]) -> Iterator[tuple[int, Any, str]]:
+    """The index, record and description of the chosen lines, counted from 0."""
+    for index, line in enumerate(read_lines(path, max_characters=MAX_RECORD_CHARACTERS)):
+        if index in lines:
+            where = f"{display_name(path)}, line {index + 1}"
+            try:
+                yield index, json.loads(line), where
+            except (ValueError, RecursionError) as error:
+                raise UserError(f"{where}: not valid JSON ({error})") from None
 
 
 def attention_pictures(run: Run, lines: Collection[int]) -> Iterator[tuple[int, str]]:
@@ -23,22 +35,15 @@ def attention_pictures(run: Run, lines: Collection[int]) -> Iterator[tuple[int, 
     path = run.folder / ATTENTION
     if not path.exists():
         return
-    for index, line in enumerate(read_lines(path, max_characters=MAX_RECORD_CHARACTERS)):
-        if index not in lines:
-            continue
-        where = f"{path}, line {index + 1}"
-        try:
-            record = json.loads(line)
-        except (ValueError, RecursionError) as error:
-            raise UserError(f"{where}: not valid JSON ({error})") from None
+    for index, record, where in read_records(path, lines):
         require_fields(record, {"source": list, "output": list, "attention": dict}, where)
         if record["attention"].get("words"):
-            yield index, _heat_map(record, where)
+            yield index, heat_map(record, where)
         if "tree" in record and record["attention"]:
             yield index, draw_tree(record, where)
 
 
-def _heat_map(record: dict[str, Any], where: str) -> str:
+def heat_map(record: dict[str, Any], where: str) -> str:
     source, output = ([drawing.printable(str(t)) for t in record[s]] for s in ("source", "output"))
     try:
         weights = np.array(record["attention"]["words"], dtype=float)

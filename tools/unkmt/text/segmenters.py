@@ -10,6 +10,7 @@ from unkmt.errors import UserError
 from unkmt.files import read_json, write_json
 from unkmt.text.lines import (
     MAX_SENTENCE_CHARACTERS,
+    line_error,
     read_lines,
     require_within_limit,
     split_tokens,
@@ -45,8 +46,18 @@ class Segmenter(ABC):
         return "".join(remove_markers(tokens))
 
     def segment_file(self, path: str | Path, encoding: str = "utf-8") -> Iterator[list[str]]:
-        for number, line in enumerate(read_lines(path, encoding, MAX_SENTENCE_CHARACTERS), 1):
-            yield require_within_limit(self.segment(line), path, number)
+        return self.segment_lines(read_lines(path, encoding, MAX_SENTENCE_CHARACTERS), path)
+
+    def segment_lines(self, lines: Iterable[str], origin: str | Path) -> Iterator[list[str]]:
+        """Refuses a line that is too long, naming `origin` and the line's number."""
+        for number, line in enumerate(lines, 1):
+            if len(line) > MAX_SENTENCE_CHARACTERS:
+                raise line_error(origin, number, f"over {MAX_SENTENCE_CHARACTERS} characters")
+            yield require_within_limit(self.segment(line), origin, number)
+
+    def as_json(self) -> dict[str, Any]:
+        header = {"format": "unkmt segmenter", "version": FORMAT_VERSION, "kind": self.kind}
+        return header | self.settings()
 
     def settings(self) -> dict[str, Any]:
         """Everything that `from_settings` needs, as plain JSON values."""
@@ -164,12 +175,14 @@ SEGMENTERS: dict[str, type[Segmenter]] = {cls.kind: cls for cls in (Words, Chara
 
 
 def save_segmenter(segmenter: Segmenter, path: str | Path) -> None:
-    header = {"format": "unkmt segmenter", "version": FORMAT_VERSION, "kind": segmenter.kind}
-    write_json(path, header | segmenter.settings())
+    write_json(path, segmenter.as_json())
 
 
 def load_segmenter(path: str | Path) -> Segmenter:
-    saved = read_json(path)
+    return segmenter_from_json(read_json(path), path)
+
+
+def segmenter_from_json(saved: Any, path: str | Path) -> Segmenter:
     if not isinstance(saved, dict) or saved.get("format") != "unkmt segmenter":
         raise UserError(f"{path}: not a segmenter; `unkmt segment bpe --learn` makes one")
     if saved.get("version") != FORMAT_VERSION:

@@ -20,8 +20,7 @@ from unkmt.training.checkpoints import Tally
 from unkmt.training.optimizers import OPTIMIZERS
 from unkmt.training.options import TrainingOptions
 from unkmt.training.team import Team
-
-SCORING_TOKENS = 1500  # per batch of development data
+from unkmt.translation import scoring_batches
 
 
 class Diverged(UserError):
@@ -84,18 +83,10 @@ class Trainer:
 
     def score(self, examples: Sequence[Example], team: Team) -> Tally:
         """Under the full softmax, without dropout."""
-        batches: list[Batch] = []
-        room = 0
-        for example in sorted(examples, key=lambda e: -len(e.source.words)):
-            if room <= 0:
-                batches.append([])
-                room = SCORING_TOKENS
-            batches[-1].append(example)
-            room -= max(len(batches[-1][0].source.words), len(example.target))
         sums, tally = np.zeros(3), Tally()
         with computing(train=False):
-            for batch in team.share(batches):
-                sources, targets = zip(*batch, strict=True)
+            for batch in team.share(scoring_batches(examples)):
+                sources, targets = zip(*(examples[i] for i in batch), strict=True)
                 losses, right = self.model.loss(sources, targets)
                 sums += float(losses.array.sum()), len(right), int(right.sum())
         team.sum(sums)

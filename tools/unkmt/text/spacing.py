@@ -1,0 +1,39 @@
+"""Joining Japanese output for a reader: no spaces, except between Latin words."""
+
+import re
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
+
+from unkmt.text.segmenters import MARKER, remove_markers
+
+_LATIN = "0-9A-Za-zÀ-ÖØ-öø-ɏ"
+_PHRASE = re.compile(f"[{_LATIN}]+(?: +[{_LATIN}]+)+")
+_RUN = re.compile(f"[{_LATIN}]{{2,}}")
+_LETTER = re.compile(f"(?![0-9])[{_LATIN}]")
+
+
+def natural_text(tokens: Sequence[str], source: str, tokens_are_words: bool) -> str:
+    """Where tokens are words, Latin neighbours get a space.
+
+    Characters carry no spaces at all, so a Latin run that spells out adjacent words of the
+    source is spaced as the source is.
+    """
+    pieces = remove_markers(tokens)
+    if tokens_are_words:
+        for i, (left, right) in enumerate(pairwise(tokens)):
+            if not left.endswith(MARKER) and _LETTER.match(left[-1]) and _LETTER.match(right):
+                pieces[i] += " "
+    return _RUN.sub(lambda run: _spaced_as_in(source, run[0]), "".join(pieces))
+
+
+def _spaced_as_in(source: str, run: str) -> str:
+    if re.search(rf"(?<![{_LATIN}]){run}(?![{_LATIN}])", source):  # one word there too
+        return run
+    for phrase in _PHRASE.findall(source):
+        words = phrase.split()
+        joined = "".join(words)
+        word_at = {start: i for i, start in enumerate(accumulate(map(len, words), initial=0))}
+        for start, first in word_at.items():
+            if joined.startswith(run, start) and start + len(run) in word_at:
+                return " ".join(words[first : word_at[start + len(run)]])
+    return run

@@ -66,8 +66,8 @@ setup(
     ],
     extras_require={
         "cuda11": ["cupy-cuda11x", CUPY_NUMPY],
-        "cuda12": ["cupy-cuda12x", CUPY_NUMPY],
-        "cuda13": ["cupy-cuda13x", CUPY_NUMPY],
+        "cuda12": ["cupy-cuda12x[ctk]", CUPY_NUMPY],
+        "cuda13": ["cupy-cuda13x[ctk]", CUPY_NUMPY],
         "mpi": ["mpi4py", "mpich"],
         "parse": ["spacy"],
         "test": ["hypothesis", "pytest", "pytest-xdist"],

@@ -11,7 +11,7 @@ fail() {
 
 usage() {
   cat <<TEXT
-usage: bash $0 [options] [-- training flags of LSTMEncDecAttn.py]
+usage: bash $0 [options] [-- flags of LSTMEncDecAttn.py]
 
   --scale thesis|medium|quick   default: thesis
   --out DIR                     default: runs/SCALE/NAME, below the current folder
@@ -90,6 +90,8 @@ begin() {
   out=${out:-$PWD/runs/$scale/$name}
   mkdir -p "$out"
   cd "$out"
+  exec 9>>.lock
+  unkmt lock <&9
 }
 
 find_parser() {
@@ -111,8 +113,8 @@ enter_branch() {
 forwarding_signals() {
   "$@" &
   local child=$!
-  trap 'kill "$child" 2>/dev/null; wait "$child"; exit 143' TERM
-  trap 'kill "$child" 2>/dev/null; wait "$child"; exit 130' INT
+  trap 'kill "$child" 2>/dev/null; wait "$child" || true; exit 143' TERM
+  trap 'kill "$child" 2>/dev/null; wait "$child" || true; exit 130' INT
   wait "$child"
   trap - INT TERM
 }
@@ -140,12 +142,14 @@ build_vocabularies() {
   done
 }
 
-# train EPOCHS FLAGS...
+# train EPOCHS FLAGS...: the user's own flags come later, and so win.
 train() {
   epochs=$1
   local previous=''
   for flag in ${extra_flags[@]+"${extra_flags[@]}"}; do
-    if [[ $previous == -E || $previous == --epoch ]]; then epochs=$flag; fi
+    if [[ $previous$flag =~ ^(-E|--ep[och]*)=?([0-9]+)$ || $flag =~ ^(-E|--ep[och]*)=?([0-9]+)$ ]]; then
+      epochs=$((10#${BASH_REMATCH[2]}))
+    fi
     previous=$flag
   done
   stage train --makes model/model.{setting,history.json,"epoch$epochs"} -- \
@@ -158,15 +162,16 @@ train() {
 
 # pack TARGET_SEGMENTER: let model/ translate raw text, wherever it is moved.
 pack() {
-  stage pack --makes model/translator.json -- \
+  stage pack --reads model/model.setting --makes model/translator.json -- \
     unkmt pack "model/model.epoch$epochs" --source words --target "$1"
 }
 
 translate() {
   stage translate --makes test.out test.attention.jsonl -- \
     python "$root/LSTMEncDecAttn.py" -T test --gpu-enc "$gpu" --gpu-dec "$gpu" \
-    --enc-data-file text/test.en --init-model "model/model.epoch$epochs" \
-    --setting model/model.setting "$@" -O test.out --attention-file test.attention.jsonl
+    --enc-data-file text/test.en "$@" ${extra_flags[@]+"${extra_flags[@]}"} \
+    --init-model "model/model.epoch$epochs" --setting model/model.setting \
+    -O test.out --attention-file test.attention.jsonl
 }
 
 summarise() {

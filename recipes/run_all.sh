@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # The thesis's whole table: the three patterns, in folders below --out, and their comparison.
 # shellcheck source=recipes/common.sh
-source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
+source "$(dirname "$(readlink -f "$0")")/common.sh" || exit
 read_options "$@"
 find_python '' unkmt.cli
 out=${out:-$PWD/runs/$scale}

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Pattern 1 of the thesis: English words to Japanese words. Try --help.
 # shellcheck source=recipes/common.sh
-source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
+source "$(dirname "$(readlink -f "$0")")/common.sh" || exit
 begin pattern1 "$@"
 choose_pattern_scale
 

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # The talk's five models of attention over phrase structure, in folders below --out. Try --help.
 # shellcheck source=recipes/common.sh
-source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
+source "$(dirname "$(readlink -f "$0")")/common.sh" || exit
 begin tree "$@"
 find_parser
 

@@ -72,6 +72,7 @@ def test_an_impossible_setting(change, cause, tmp_path):
     [
         (np.zeros(54, "f"), r"is float32 \(54,\), not \(55,\)"),
         (np.full(55, np.nan), "NaN"),
+        (np.full(55, 1e300), "infinity"),
         (np.full(55, None), "is object"),
     ],
 )

@@ -60,6 +60,20 @@ def test_resaved_files_give_the_clean_result(name, network, tmp_path):
     assert network(*TEST, tmp_path / f"dev.en {name}") == network(*TEST, DATA / "dev.en")
 
 
+def test_text_and_vocabularies_in_different_encodings(network, refusal, tmp_path):
+    (tmp_path / "ja").write_text(
+        (DATA / "dev.ja").read_text(encoding="utf-8"), encoding="shift_jis"
+    )
+    flags = training_flags(
+        tmp_path / "odd", "--dec-data-file", tmp_path / "ja", "--encoding", "shift_jis"
+    )
+    flags += ["--enc-devel-data-file", DATA / "dev.en", "--dec-devel-data-file", tmp_path / "ja"]
+    assert "--vocab-encoding" in refusal(*flags)
+    network(*flags, "--vocab-encoding", "utf-8")
+    network(*training_flags(tmp_path / "clean"))
+    assert (tmp_path / "odd.epoch2").read_bytes() == (tmp_path / "clean.epoch2").read_bytes()
+
+
 PIECES = ["the", "cat", " ", "\t", "\u2028", "\x85", "\f", "\u3000", "\0", "\u0301", "😀", "@@"]
 LINES = st.lists(st.lists(st.sampled_from([*PIECES, " <s> ", " </s> ", "$UNK$"]), max_size=6))
 
@@ -133,6 +147,10 @@ def test_mostly_unknown_text_is_pointed_out(tmp_path, capfd):
         (["--reverse-source"], "--encoder forward"),
         (["--enc-tree-file", "empty"], "reads no trees"),
         (["-T", "test"], "--init-model"),
+        (["--enc-data-file", "-", "--dec-data-file", "-"], "one file only"),
+        ([*TEST, "empty", "-O", "new/"], "is a folder"),
+        ([*TEST, "empty", "-O", "x", "--attention-file", "x"], "two outputs"),
+        ([*TEST, "empty", "-O", "old.checkpoint"], "part of a model"),
         ([*TEST, "long"], "long, line 2"),
         ([*TEST, "empty", "-O", "empty"], "is an input"),
     ],
@@ -140,6 +158,7 @@ def test_mostly_unknown_text_is_pointed_out(tmp_path, capfd):
 def test_refusals(flags, cause, refusal, tmp_path, monkeypatch, capfd):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "empty").touch()
+    (tmp_path / "old.checkpoint").touch()
     (tmp_path / "long").write_text("a\n" + "a " * 1001)
     (tmp_path / "sjis").write_text("猫 だ\n", encoding="shift_jis")
     assert cause in refusal(*training_flags("m"), *flags)

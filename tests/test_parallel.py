@@ -60,3 +60,10 @@ def test_a_dead_rank_ends_the_job_and_it_resumes_exactly(tmp_path):
     assert "# Stopped" in launch(2, "-c", FAILING_RANK, "SIGTERM", *flags).stdout
     assert "after 0 epochs and 5 batches" in launch(2, SCRIPT, *flags).stdout
     assert (tmp_path / "cut.epoch2").read_bytes() == (tmp_path / "whole.epoch2").read_bytes()
+
+
+def test_a_users_mistake_ends_the_job_without_a_traceback(tmp_path):
+    done = launch(2, SCRIPT, *training_flags(tmp_path / "m", "--enc-data-file", "-"))
+    assert done.returncode
+    assert "not under mpiexec" in done.stderr
+    assert "Traceback" not in done.stderr

@@ -100,7 +100,8 @@ def test_only_what_changed_is_redone_and_no_model_is_lost(folder):
     assert json.loads((out / "result.json").read_bytes())["bleu"] > 0.5
     (out / "test.out").write_text("tampered\n")
     (out / "text/dev.ja").unlink()
-    assert redone(recipe(folder, "pattern2", *SMALL)) == ["segment-dev-ja", "translate"]
+    (out / "stages/corpus.json").write_text("[0]")
+    assert redone(recipe(folder, "pattern2", *SMALL)) == ["corpus", "segment-dev-ja", "translate"]
     assert (out / "test.out").read_bytes() == translations
 
     corpus = folder / "my pairs.tsv"
@@ -114,6 +115,21 @@ def test_only_what_changed_is_redone_and_no_model_is_lost(folder):
         "translate",
     ]
     assert "虎" in (out / "test.out").read_text(encoding="utf-8")
+
+
+def test_a_url_is_read_again_and_extra_flags_reach_their_stage(folder):
+    options = [
+        "--corpus",
+        (folder / "my pairs.tsv").as_uri(),
+        *SMALL,
+        "--epoch=1",
+        "--beam-size",
+        "2",
+    ]
+    recipe(folder, "pattern1", *options)
+    assert redone(recipe(folder, "pattern1", *options)) == ["corpus"]
+    result = json.loads((folder / "out/result.json").read_bytes())
+    assert (result["epochs"], result["search"]["beam_size"]) == (1, 2)
 
 
 def test_a_signal_to_the_recipe_reaches_training(folder):

@@ -6,13 +6,14 @@ import os
 import signal
 import subprocess
 import sys
+import zipfile
 
 import numpy as np
 import pytest
 
 from LSTMEncDecAttn import DotAttention
 from toy import DATA, training_flags
-from unkmt.training.checkpoints import RunFiles
+from unkmt.training.checkpoints import STATE, RunFiles
 from unkmt.training.optimizers import SGD
 
 # Sends itself a signal at the Nth call of one function: argv is function, N, signal, flags.
@@ -84,7 +85,29 @@ def test_raising_the_epochs_continues(optimizer, network, tmp_path):
 
 def test_an_epoch_that_was_not_kept_is_not_faked(network, refusal, tmp_path):
     network(*training_flags(tmp_path / "m", "-E", 2))
-    assert "past epoch 1" in refusal(*training_flags(tmp_path / "m", "-E", 1))
+    assert "past epoch 1" in refusal(*training_flags(tmp_path / "m", "-E", 1, "--overwrite"))
+    assert (tmp_path / "m.epoch2").exists()
+
+
+def test_a_damaged_model_is_written_again_from_the_checkpoint(network, tmp_path):
+    network(*training_flags(tmp_path / "m"))
+    good = (tmp_path / "m.epoch2").read_bytes()
+    (tmp_path / "m.epoch2").write_bytes(good[:100])
+    assert "Train END" not in network(*training_flags(tmp_path / "m"))
+    assert (tmp_path / "m.epoch2").read_bytes() == good
+
+
+@pytest.mark.parametrize(
+    "change", [{"batch": "x"}, {"identity": None}, {"updates": -1}, {"batch": 3}, {"history": []}]
+)
+def test_an_impossible_checkpoint(change, network, refusal, tmp_path):
+    network(*training_flags(tmp_path / "m", "-E", 1))
+    with zipfile.ZipFile(tmp_path / "m.checkpoint") as archive:
+        state = json.loads(archive.read(STATE))
+    state["progress"] |= change
+    with zipfile.ZipFile(tmp_path / "m.checkpoint", "w") as archive:
+        archive.writestr(STATE, json.dumps(state))
+    assert "damaged" in refusal(*training_flags(tmp_path / "m"))
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import os
 import sys
 import types
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -22,4 +23,5 @@ def prepare() -> None:
     environment_check = types.ModuleType("chainer._environment_check")
     vars(environment_check)["check"] = lambda: None
     sys.modules.setdefault(environment_check.__name__, environment_check)
+    warnings.filterwarnings("ignore", r"\s*nccl library could not be loaded")  # not used either
     os.environ.setdefault("CHAINER_CUDNN", "0")  # CuPy 14 has none, and no function here uses it

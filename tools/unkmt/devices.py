@@ -1,6 +1,7 @@
 """Where the network runs."""
 
 import ctypes
+import importlib.util
 import platform
 import sys
 from collections.abc import Iterator
@@ -18,6 +19,9 @@ def choose_gpu(encoder: int, decoder: int, host_embeddings: bool = False) -> int
         return None
     if encoder < 0 or decoder < 0:
         raise UserError("give --gpu-enc and --gpu-dec both a GPU, or both -1 for the CPU")
+    if not chainer.cuda.available and importlib.util.find_spec("cupy"):
+        cause = " ".join(str(chainer.cuda._resolution_error).split())[:200]
+        raise UserError(f"CuPy cannot load the CUDA libraries that a GPU needs ({cause})")
     if not chainer.cuda.available:
         raise UserError(
             'a GPU needs CuPy: install it with pip install ".[cuda12]" (or cuda11, cuda13)'

@@ -1,5 +1,6 @@
 """The one way to tell users that something they gave us is wrong."""
 
+import io
 import os
 import sys
 from collections.abc import Iterator
@@ -13,6 +14,8 @@ class UserError(Exception):
 @contextmanager
 def reported() -> Iterator[None]:
     """End a command line with one line and a non-zero status, in place of a traceback."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a file's name may not fit the locale
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         yield
         sys.stdout.flush()

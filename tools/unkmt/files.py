@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -35,13 +36,22 @@ def atomic_write(path: str | Path) -> Iterator[BinaryIO]:
         partial.unlink(missing_ok=True)
 
 
-def require_not_input(
+def require_safe_outputs(
     outputs: Iterable[str | Path | None], inputs: Iterable[str | Path | None]
 ) -> None:
-    read = {Path(path).resolve() for path in inputs if path}
-    for output in outputs:
-        if output and Path(output).is_file() and Path(output).resolve() in read:
-            raise UserError(f"{output} is an input; write the output to another file")
+    """Refuse to write text over an input, another output, or a model."""
+    taken = {Path(path).resolve(): "an input" for path in inputs if path}
+    for output in (output for output in outputs if output and output != "-"):
+        path = Path(output)
+        if str(output).endswith("/") or path.is_dir():
+            raise UserError(f"{output} is a folder; name a file")
+        if path.exists() and not path.is_file():  # a device or a pipe
+            continue
+        if path.exists() and re.fullmatch(r"\.(setting|checkpoint|epoch\d+)", path.suffix):
+            taken[path.resolve()] = "part of a model"
+        if path.resolve() in taken:
+            raise UserError(f"{output} is {taken[path.resolve()]}; write to another file")
+        taken[path.resolve()] = "named as two outputs"
 
 
 def write_json(path: str | Path, value: Any) -> None:

@@ -22,6 +22,7 @@ from unkmt.layout import Layout, layout_of
 from unkmt.text.vocabulary import Vocabulary
 
 FORMAT_VERSION = 1
+FLOAT32_MAX = np.finfo(np.float32).max
 MAX_WIDTH = 16384
 MAX_LAYERS = 64
 MAX_SETTING_BYTES = 1 << 27
@@ -176,7 +177,7 @@ def read_arrays(
                     raise UserError(f"{misfit}: {name} is {dtype} {shape}, not {stored.shape}")
                 member.seek(0)
                 array: NDArray[Any] = np.lib.format.read_array(member, allow_pickle=False)
-            if not np.isfinite(array).all():
+            if not -FLOAT32_MAX <= array.min() <= array.max() <= FLOAT32_MAX:
                 raise UserError(f"{path}: {name} holds NaN or infinity")
             stored.set(array)
 

@@ -1,9 +1,11 @@
 """Translating or scoring any amount of text, in batches of bounded memory."""
 
+import select
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
-from itertools import islice
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -14,6 +16,8 @@ from unkmt.model_files import Setting
 from unkmt.ops.base import to_host
 from unkmt.search import SearchOptions, search
 from unkmt.text.vocabulary import EOS, SPECIALS
+
+Line = TypeVar("Line")
 
 CHUNK_SENTENCES = 2048  # sorted by length together, so that a batch has little padding
 BATCH_HYPOTHESES = 1280
@@ -26,6 +30,22 @@ class Translation(NamedTuple):
     record: dict[str, Any] | None  # source, output and attention, if asked for
 
 
+def in_chunks(lines: Iterable[Line], path: str | Path | None = None) -> Iterator[list[Line]]:
+    """Large chunks; but if `path` is standard input, never wait with a line unanswered."""
+
+    def must_wait() -> bool:
+        return sys.stdin.isatty() or not select.select([sys.stdin], [], [], 0)[0]
+
+    chunk = []
+    for line in lines:
+        chunk.append(line)
+        if len(chunk) == CHUNK_SENTENCES or (str(path) == "-" and must_wait()):
+            yield chunk
+            chunk = []
+    if chunk:
+        yield chunk
+
+
 def translate(
     model: EncoderDecoder,
     setting: Setting,
@@ -36,8 +56,8 @@ def translate(
 ) -> Iterator[Translation]:
     """One translation per line, in order. An empty line gives an empty one."""
     no_record: dict[str, Any] = {"source": [], "output": [], "attention": {}}
-    lines, most = iter(lines), BATCH_HYPOTHESES // options.beam_size
-    while chunk := list(islice(lines, CHUNK_SENTENCES)):
+    most = BATCH_HYPOTHESES // options.beam_size
+    for chunk in in_chunks(lines):
         translations = [Translation([([], 0.0)], no_record if with_attention else None)] * len(
             chunk
         )

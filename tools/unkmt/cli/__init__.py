@@ -18,6 +18,7 @@ COMMANDS = {
     "report": "write one HTML page about some runs",
     "draw-tree": "draw the phrases that each output word attended to",
     "stage": "run a recipe's command unless its output is up to date",
+    "lock": "keep a second recipe out of a folder",
     "result": "write a recipe's result.json and summary",
     "record": "copy the shareable part of runs, for recipes/results",
 }

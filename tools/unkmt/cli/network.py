@@ -7,6 +7,7 @@ from argparse import Namespace
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, nullcontext
 from dataclasses import asdict
+from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
@@ -17,7 +18,7 @@ from unkmt.cli.network_flags import config_from, flags_of, options_from, parser
 from unkmt.devices import choose_gpu, keep_freed_memory
 from unkmt.errors import UserError, reported
 from unkmt.examples import Example, TextFiles, read_examples, read_sources, warn_if_unsegmented
-from unkmt.files import atomic_write, require_not_input, sha256
+from unkmt.files import atomic_write, require_safe_outputs, sha256
 from unkmt.layout import initialise
 from unkmt.model_files import Setting, config_fault, load_model, read_setting, setting_beside
 from unkmt.search import SearchOptions
@@ -29,7 +30,7 @@ from unkmt.training.options import TrainingOptions
 from unkmt.training.run import Run, identity_of
 from unkmt.training.team import Team, joined_team, launched_processes
 from unkmt.training.trainer import Trainer
-from unkmt.translation import Translation, translate
+from unkmt.translation import Translation, in_chunks, translate
 
 DEFAULT_PREFIX = "model"
 
@@ -52,6 +53,14 @@ def require(args: Namespace, purpose: str, *names: str) -> None:
         raise UserError(f"{purpose} needs {' and '.join(missing)}")
 
 
+def read_vocabulary(path: Path, args: Namespace) -> Vocabulary:
+    try:
+        return Vocabulary.read(path, args.vocab_encoding or args.encoding)
+    except UserError as error:
+        option = "--encoding, or for vocabularies alone --vocab-encoding"
+        raise UserError(str(error).replace("--encoding", option)) from None
+
+
 def setting_from(args: Namespace) -> Setting:
     if (
         args.setting is None
@@ -68,7 +77,7 @@ def setting_from(args: Namespace) -> Setting:
         if fault := config_fault(config):
             raise UserError(fault)
         files = args.enc_vocab_file, args.dec_vocab_file
-        setting = Setting(config, *[Vocabulary.read(path, args.encoding) for path in files])
+        setting = Setting(config, *[read_vocabulary(path, args) for path in files])
     if ENCODERS[setting.config.encoder].needs_trees:
         require(args, "a tree encoder", "enc_tree_file")
         if args.enc_devel_data_file:
@@ -82,6 +91,9 @@ def run_training(args: Namespace, team: Team) -> int:
     require(args, "training", "enc_data_file", "dec_data_file")
     if args.enc_devel_data_file or args.dec_devel_data_file:
         require(args, "development data", "enc_devel_data_file", "dec_devel_data_file")
+    from_stdin = list(vars(args).values()).count(Path("-"))
+    if from_stdin > (team.size == 1):
+        raise UserError("standard input (-) can stand for one file only, and not under mpiexec")
     options = options_from(args, TrainingOptions)
     if options.optimizer == "AdaDelta" and options.lrate >= 1:
         raise UserError("AdaDelta takes --lrate as its rho, which must be below 1; try 0.95")
@@ -150,7 +162,7 @@ def run_test(args: Namespace) -> None:
     gpu = choose_gpu(args.gpu_enc, args.gpu_dec, args.embeddings_always_cpu)
     setting = setting_from(args)
     inputs = args.enc_data_file, args.enc_tree_file, args.init_model, args.setting
-    require_not_input([args.output, args.attention_file], inputs)
+    require_safe_outputs([args.output, args.attention_file], inputs)
 
     text = TextFiles(args.enc_data_file, None, args.enc_tree_file, args.encoding)
     total = None
@@ -161,9 +173,10 @@ def run_test(args: Namespace) -> None:
         model.to_gpu(gpu)
 
     options = options_from(args, SearchOptions)
-    lines = read_sources(text, setting)
-    translations: Iterable[Translation]
-    translations = translate(model, setting, lines, options, args.attention_file is not None)
+    translations: Iterable[Translation] = chain.from_iterable(
+        translate(model, setting, chunk, options, args.attention_file is not None)
+        for chunk in in_chunks(read_sources(text, setting), text.source)
+    )
     if args.verbose and sys.stderr.isatty() and (args.output or not sys.stdout.isatty()):
         translations = tqdm(translations, total=total, unit="line", smoothing=0, leave=False)
     with ExitStack() as stack:

@@ -10,7 +10,7 @@ from LSTMEncDecAttn import ATTENTIONS, ENCODERS, Config
 from unkmt.cli import Parser
 from unkmt.model_files import MAX_LAYERS, MAX_WIDTH
 from unkmt.search import SearchOptions
-from unkmt.text.lines import MAX_TOKENS, add_encoding_option
+from unkmt.text.lines import MAX_TOKENS, add_encoding_option, text_encoding
 from unkmt.training.optimizers import OPTIMIZERS
 from unkmt.training.options import TrainingOptions
 
@@ -106,6 +106,8 @@ def parser() -> argparse.ArgumentParser:
     add("--attention-file", **path, help="test: also write attention weights, as JSON lines")
     add("--overwrite", **switch, help="delete a different run that is at the prefix")
     add_encoding_option(top)
+    add("--vocab-encoding", type=text_encoding, metavar="ENCODING",
+        help="of the vocabularies, if not --encoding; build_vocab.py writes utf-8")
 
     add = top.add_argument_group("network").add_argument
     add("-D", "--embed-dim", type=within(1, MAX_WIDTH), metavar="N", help="embedding width")

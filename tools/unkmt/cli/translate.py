@@ -1,9 +1,8 @@
 """`unkmt translate`: raw English to raw Japanese, from a file, a pipe or a prompt."""
 
 import argparse
-import select
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import asdict
 from itertools import count, tee
 from pathlib import Path
@@ -11,11 +10,11 @@ from pathlib import Path
 from unkmt.cli.network_flags import MAX_BEAM, add_search_flags, options_from, within
 from unkmt.devices import keep_freed_memory
 from unkmt.errors import UserError
-from unkmt.files import require_not_input
+from unkmt.files import require_safe_outputs
 from unkmt.search import SearchOptions
 from unkmt.text.lines import add_encoding_option, read_lines, require_same_length, write_lines
 from unkmt.text.segmenters import Segmenter
-from unkmt.translation import CHUNK_SENTENCES
+from unkmt.translation import CHUNK_SENTENCES, in_chunks
 from unkmt.translator import THESIS_SEARCH, Translator
 
 
@@ -36,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     keep_freed_memory()
-    require_not_input([args.output, args.picture], [args.file, args.score])
+    require_safe_outputs([args.output, args.picture], [args.file, args.score])
     translator = Translator.load(args.folder, args.gpu)
     if args.picture and not translator.setting.config.attention:
         raise UserError("this model has no attention to draw")
@@ -58,28 +57,12 @@ def _checked(path: str, encoding: str, segmenter: Segmenter) -> Iterator[str]:
     return once()
 
 
-def _as_they_come(lines: Iterable[str], from_stdin: bool) -> Iterator[list[str]]:
-    """Large chunks, but never wait for more input while some is unanswered."""
-    chunk = []
-    for line in lines:
-        chunk.append(line)
-        if len(chunk) == CHUNK_SENTENCES or (from_stdin and not _stdin_is_ready()):
-            yield chunk
-            chunk = []
-    if chunk:
-        yield chunk
-
-
-def _stdin_is_ready() -> bool:
-    return not sys.stdin.isatty() and bool(select.select([sys.stdin], [], [], 0)[0])
-
-
 def _translations(translator: Translator, args: argparse.Namespace) -> Iterator[str]:
     search, numbers = asdict(options_from(args, SearchOptions)), count(1)
     prompt = "English> " if args.file == "-" and sys.stdin.isatty() else ""
     print(prompt, end="", file=sys.stderr, flush=True)
     lines = _checked(args.file, args.encoding, translator.source)
-    for chunk in _as_they_come(lines, args.file == "-"):
+    for chunk in in_chunks(lines, args.file):
         for ranked in translator.n_best(chunk, args.n_best or 1, **search):
             number = next(numbers)
             for text, log_p in ranked:

@@ -72,6 +72,8 @@ def read_lines(
 
 def _open_bytes(path: str | Path) -> AbstractContextManager[Any]:
     if str(path) == "-":
+        if sys.stdin is None:
+            raise UserError("standard input is closed")
         return nullcontext(sys.stdin.buffer)
     return gzip.open(path) if _is_gzip(path) else Path(path).open("rb")
 
@@ -127,14 +129,14 @@ def write_lines(path: str | Path, lines: Iterable[str]) -> None:
 def add_encoding_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--encoding",
-        type=_text_encoding,
+        type=text_encoding,
         default="utf-8",
         help="of the input text, such as shift_jis, euc-jp or utf-16; output is always UTF-8 "
         "(default: utf-8)",
     )
 
 
-def _text_encoding(name: str) -> str:
+def text_encoding(name: str) -> str:
     try:
         io.TextIOWrapper(io.BytesIO(), name)
     except (LookupError, ValueError):

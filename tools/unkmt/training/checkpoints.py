@@ -1,6 +1,7 @@
 """The files of one training run, and whether a command may carry on with them."""
 
 import json
+import math
 import re
 import zipfile
 from collections.abc import Iterator
@@ -50,6 +51,19 @@ class Progress:
     gradient_norm: float = 0.0  # of the last batch
     probe: float = 0.0  # a loss under these weights: tells if the network's code has changed
 
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> "Progress":
+        progress = cls(**saved)
+        progress.identity, progress.tally = {**saved["identity"]}, Tally(**saved["tally"])
+        numbers = [progress.gradient_norm, progress.probe, *vars(progress.tally).values()]
+        numbers += [value for epoch in progress.history for value in epoch.values()]
+        counts = progress.batch, progress.updates, progress.epochs_done
+        valid = all(type(n) is int and 0 <= n <= progress.updates < 2**63 for n in counts)
+        tallied = min(progress.tally.tokens, progress.tally.seconds) > 0 or not progress.batch
+        if not (valid and tallied and all(0 <= number < math.inf for number in numbers)):
+            raise ValueError("its counts are impossible")
+        return progress
+
     @property
     def epochs_done(self) -> int:
         return len(self.history) - 1
@@ -88,16 +102,17 @@ class RunFiles:
             if self.models() or self.setting.exists():
                 raise self.refusal("holds a model or setting, with no checkpoint to resume from")
             return None
-        with reading(self.checkpoint, "a checkpoint") as file, zipfile.ZipFile(file) as archive:
-            state = json.loads(archive.read(STATE))
-            require_known_version(self.checkpoint, state)
-            progress = Progress(
-                **state["progress"] | {"tally": Tally(**state["progress"]["tally"])}
-            )
+        try:
+            with reading(self.checkpoint, "a checkpoint") as file, zipfile.ZipFile(file) as archive:
+                state = json.loads(archive.read(STATE))
+                require_known_version(self.checkpoint, state)
+                progress = Progress.from_json(state["progress"])
+        except UserError as error:
+            raise UserError(f"{error}; choose another output, or add --overwrite") from None
         if progress.updates == 0 and not self.models():
             return None
-        for name, before in progress.identity.items():
-            if identity.get(name) != before:
+        for name in identity | progress.identity:
+            if identity.get(name) != (before := progress.identity.get(name)):
                 change = "differs" if name.endswith("sha256") else f"was {before}"
                 what = name.removesuffix("_sha256").replace("_", " ")
                 raise self.refusal(f"holds a different run (its {what} {change})")

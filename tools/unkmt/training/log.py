@@ -13,7 +13,7 @@ BATCHES_PER_LINE = 100
 
 
 def _loss(loss: float) -> str:
-    return f"LL: {loss:9.6f} PPL: {math.exp(min(loss, 700)):10.4f}"
+    return f"LL: {loss:9.6f} PPL: {math.exp(loss) if loss < 50 else math.inf:10.4f}"
 
 
 class Log:

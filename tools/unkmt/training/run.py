@@ -102,6 +102,8 @@ class Run:
     def _begin(self, overwrite: bool) -> None:
         trainer, team = self.trainer, self.trainer.team
         earlier = self._resume(overwrite) if self.leads else None
+        if earlier:
+            self._announce(earlier)
         self.progress = team.from_leader(earlier or self.progress)
         team.copy_from_leader([trainer.parameters.values, *trainer.optimizer.moments])
         if not self.progress.history:
@@ -118,7 +120,11 @@ class Run:
         initial = values.copy() if overwrite else None
         try:
             if earlier := self.files.resumable(self.progress.identity):
-                self._restore(earlier)
+                self.files.restore(self.trainer.state())
+                if not math.isclose(
+                    self._probe(), earlier.probe, rel_tol=PROBE_TOLERANCE, abs_tol=1e-4
+                ):
+                    raise self.files.refusal("was trained by other network code")
             return earlier
         except UserError:
             if not overwrite:
@@ -128,13 +134,13 @@ class Run:
             moment[...] = 0
         return None
 
-    def _restore(self, earlier: Progress) -> None:
-        self.files.restore(self.trainer.state())
-        if not math.isclose(self._probe(), earlier.probe, rel_tol=PROBE_TOLERANCE, abs_tol=1e-4):
-            raise self.files.refusal("was trained by other network code")
+    def _announce(self, earlier: Progress) -> None:
         past = (earlier.epochs_done, earlier.batch) > (self.epochs, 0)
         if past and not self.files.model(self.epochs).exists():
-            raise self.files.refusal(f"is already past epoch {self.epochs}, which was not kept")
+            raise UserError(
+                f"{self.files.prefix} is already past epoch {self.epochs}, which was not kept; "
+                "choose another output"
+            )
         self.log.say(
             f"# Resuming {self.files.prefix} after {earlier.epochs_done} epochs "
             f"and {earlier.batch} batches"
@@ -145,6 +151,7 @@ class Run:
         per_epoch = len(epoch_batches(self.train, options, 0))
         self.log.begin(progress.updates, self.epochs * per_epoch)
         self.saved_at = time.monotonic()
+        finished_before = (progress.epochs_done, progress.batch) == (self.epochs, 0)
         while progress.epochs_done < self.epochs:
             self.log.development(progress.epochs_done + 1, progress.history[-1])
             rate = learning_rate(options, progress.history)
@@ -155,7 +162,7 @@ class Run:
             self.log.epoch(progress)
             self._finish_epoch(rate)
         self.log.development(self.epochs + 1, progress.history[self.epochs])
-        if not self.files.model(self.epochs).exists():  # finished earlier, and not saved then
+        if finished_before:  # its file may since have been lost or damaged
             self._save_model(self.epochs)
         self._save_history()
         self.log.say(f"# Model: {self.files.model(self.epochs)}")

@@ -107,3 +107,4 @@ def joined_team() -> Iterator[Team]:
         if isinstance(failure, str):
             print(failure, file=sys.stderr, flush=True)
         team.communicator.mpi_comm.Abort(1)
+        os._exit(1)  # MPICH's Abort may return

@@ -9,7 +9,7 @@ find_parser
 # see docs/trees.md.
 max_words=20 threshold=2 selection=()
 network=(-D 200 -H 200 -N 1 --attention-mode 3 --use-decoder-inputfeed 0 --dropout-rate 0
-  --batch-size 50 --max-train-length "$max_words" --gradient-clipping 5 --optimizer SGD --lrate 1.0
+  --batch-size 50 --max-train-length "$max_words" --gradient-clipping 5 --optimizer SGD --lrate 0.4
   --blackout 200 --blackout-alpha 0.4 --shuffle-data-mode 1)
 search=(--beam-size 50 --max-length 50)
 case $scale in

@@ -86,13 +86,13 @@ def softmax(fused, x, w, bias):
 
 def blackout(fused, x, w, bias):
     counts, targets = np.array([9, 0, 30, 1, 4, 2]), np.array([5, 0, 2, 2])
-    sampler = ops.BlackOut(counts, 7, 0.4)
+    sampler = ops.BlackOut(counts, 7, 0.4, common=2)
     if fused:
         return [sampler(x, w, bias, targets)[0]]
     drawn, used = sampler.draw(targets)
     losses = []
     for logits, target, chosen in zip(F.linear(x, w, bias), targets, used, strict=True):
-        words = np.array([target, *drawn[chosen]])
+        words = np.array([target, *drawn.repeat(chosen)])
         p = F.softmax((logits[words] - 0.4 * np.log(counts[words]))[None])[0]
         losses.append(-F.log(p[0]) - F.sum(F.log(1 - p[1:])))
     return [F.stack(losses)]
@@ -158,13 +158,14 @@ def test_dropout_is_inverted_fresh_seeded_and_only_for_training():
         assert ops.dropout(x, 0.3) is x
 
 
-def test_blackout_draws_by_count_and_never_the_target():
+@pytest.mark.parametrize("common", [1, 2, 256])
+def test_blackout_draws_by_count_and_never_the_target(common):
     counts = np.array([100, 0, 1, 10, 1000])
-    sampler = ops.BlackOut(counts, 20_000, 0.4)
+    sampler = ops.BlackOut(counts, 20_000, 0.4, common)
     drawn, used = sampler.draw(np.array([4, 2]))
     for target, chosen in zip([4, 2], used, strict=True):
         expected = counts**0.4 * (np.arange(5) != target)
-        seen = np.bincount(drawn[chosen], minlength=5)
+        seen = np.bincount(drawn.repeat(chosen), minlength=5)
         assert (seen.sum(), seen[target], seen[1]) == (20_000, 0, 0)
         assert seen / seen.sum() == pytest.approx(expected / expected.sum(), abs=0.01)
 

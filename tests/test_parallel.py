@@ -36,7 +36,7 @@ def launch(ranks, *arguments):
 
 @pytest.mark.parametrize(
     ("ranks", "more"),
-    [(2, []), (3, ["--blackout", 6, "--optimizer", "MomentumSGD", "--lrate", 0.1])],
+    [(2, []), (3, ["--optimizer", "MomentumSGD", "--lrate", 0.1])],
 )
 def test_ranks_make_the_single_process_update(ranks, more, network, tmp_path):
     more = [*more, "--dropout-rate", 0]  # batches here have 1 to 5 sentences

@@ -1,5 +1,6 @@
 """The command line of LSTMEncDecAttn.py."""
 
+import gc
 import json
 import os
 import sys
@@ -152,6 +153,7 @@ def run_training(args: Namespace, team: Team) -> int:
             checkpoint_seconds=args.checkpoint_seconds,
             flags=flags_of(setting.config) | asdict(options) | {"epoch": args.epoch},
         )
+        gc.freeze()  # or the collector walks through the whole corpus again and again
         return run.execute(args.overwrite)
 
 

@@ -68,11 +68,12 @@ def softmax_loss(
 class _BlackOutLoss(Function):
     def __init__(self, weight: Weight, bias: Weight, targets: Index, sampler: "BlackOut") -> None:
         self.weight, self.bias, self.targets, self.log_q = weight, bias, targets, sampler.log_q
-        self.negatives, self.used = sampler.draw(targets)
+        self.negatives, self.times = sampler.draw(targets)
 
     def forward(self, inputs: Sequence[Array]) -> tuple[Array]:
         (self.x,) = inputs
         xp = module_of(self.x)
+        times = xp.asarray(self.times, self.x.dtype)
         self.target_rows = self.weight.array[self.targets]
         self.negative_rows = self.weight.array[self.negatives]
         target, negative = (
@@ -81,27 +82,33 @@ class _BlackOutLoss(Function):
         )
         target += (self.x * self.target_rows).sum(axis=1)
         negative = self.x @ self.negative_rows.T + negative
-        negative = xp.where(xp.asarray(self.used), negative, negative.dtype.type(-np.inf))
+        negative -= (times == 0) * negative.dtype.type(1e30)
         best = negative.argmax(axis=1)
         hardest = xp.arange(len(best)), best
         self.right = target >= negative[hardest]
 
         top = xp.maximum(target, negative[hardest])
         p_target, p = xp.exp(target - top), xp.exp(negative - top[:, None])
-        # Only the hardest negative can have p near 1, where 1 - p must come from the others' sum.
+        # One draw of the hardest negative is set apart: its p alone can be near 1, where 1 - p must
+        # come from the sum of the others.
         p_hardest = p[hardest]
-        p[hardest] = 0
-        others = p.sum(axis=1) + p_target + 1e-30
+        times[hardest] -= 1
+        p[hardest] *= times[hardest] > 0
+        others = (times * p).sum(axis=1) + p_target + 1e-30
         total = others + p_hardest
         p /= total[:, None]
         p_target, p_hardest = p_target / total, p_hardest / total
-        losses = 2 * xp.log(total) - (target - top) - xp.log(others) - xp.log1p(-p).sum(axis=1)
+        complement = 1 - p
+        losses = 2 * xp.log(total) - (target - top) - xp.log(others)
+        losses -= (times * xp.log(complement)).sum(axis=1)
 
-        odds = p / (1 - p)
+        p *= times
+        odds = p / complement
         pull = 1 - odds.sum(axis=1)
-        self.g_target = p_target * (pull - p_hardest * total / others) - 1
-        self.g_negative = odds + p * (pull - p_hardest * total / others)[:, None]
-        self.g_negative[hardest] = p_hardest * (pull + 1)
+        pull_on_others = pull - p_hardest * total / others
+        self.g_target = p_target * pull_on_others - 1
+        self.g_negative = odds + p * pull_on_others[:, None]
+        self.g_negative[hardest] += p_hardest * (pull + 1)
         return (losses,)
 
     def gradients(self, *gy: Array) -> Sequence[Array | None]:
@@ -113,29 +120,55 @@ class _BlackOutLoss(Function):
 
 
 class BlackOut:
-    """A sampled stand-in for `softmax_loss`, with negatives drawn in proportion to count^alpha."""
+    """A sampled stand-in for `softmax_loss`, with negatives drawn in proportion to count^alpha.
 
-    def __init__(self, counts: NDArray[np.int64], samples: int, alpha: float) -> None:
+    Each row's negatives are distributed as if it had drawn alone, and redrawn its target. Rows do
+    draw the `common` classes alone, as one draw for all would jolt those classes' weights at every
+    update. They share one run of draws of the rare classes, so all logits are one small product.
+    """
+
+    def __init__(
+        self, counts: NDArray[np.int64], samples: int, alpha: float, common: int = 256
+    ) -> None:
         if np.count_nonzero(counts) < 2:
             raise ValueError("BlackOut needs at least two classes that occur")
-        q = np.where(counts > 0, counts.astype(np.float64) ** alpha, 0)
-        self.samples, self.cumulative = samples, q.cumsum()
-        self.log_q = np.log(np.maximum(q, 1) / q.sum())
-        self.seed = 0
+        weights = np.where(counts > 0, counts.astype(np.float64) ** alpha, 0)
+        self.samples, self.seed = samples, 0
+        self.log_q = np.log(np.maximum(weights, 1) / weights.sum())
+        ranked = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+        if len(ranked) < common + 2:  # a rare target needs another rare class to draw
+            common = len(ranked)
+        self.common, self.rare = ranked[:common], ranked[common:]
+        self.q, self.is_common = (
+            weights / weights.sum(),
+            np.isin(np.arange(len(counts)), self.common),
+        )
+        self.common_ends, self.rare_ends = self.q[self.common].cumsum(), self.q[self.rare].cumsum()
 
-    def draw(self, targets: Index) -> tuple[Index, NDArray[np.bool_]]:
-        """One run of draws for all, and those each row uses: the first that are not its target.
+    def draw(self, targets: Index) -> tuple[Index, Index]:
+        """Some classes, and how many times each row drew each: (rows, classes)."""
+        generator, rows = np.random.default_rng(self.seed), np.arange(len(targets))
 
-        Each row's negatives are distributed as if it had drawn alone and redrawn its target, while
-        their logits come from one small product.
-        """
-        generator = np.random.default_rng(self.seed)
-        drawn = np.empty(0, np.intp)
-        while (missing := self.samples - len(drawn) + np.bincount(drawn, minlength=1).max()) > 0:
-            points = generator.random(missing) * self.cumulative[-1]
-            drawn = np.append(drawn, self.cumulative.searchsorted(points, side="right"))
-        differs = drawn != targets[:, None]
-        return drawn, differs & (differs.cumsum(axis=1, dtype=np.int32) <= self.samples)
+        def pick(ends: NDArray[np.float64], count: int) -> Index:
+            return ends.searchsorted(generator.random(count) * ends[-1])
+
+        common_mass = self.common_ends[-1] - self.q[targets] * self.is_common[targets]
+        chance = (common_mass / (1 - self.q[targets])).clip(0, 1) if len(self.rare) else 1
+        common_draws = generator.binomial(self.samples, chance, len(rows))
+        owners = rows.repeat(common_draws)
+        columns, again = np.empty_like(owners), np.arange(len(owners))
+        while len(again):
+            columns[again] = pick(self.common_ends, len(again))
+            again = again[self.common[columns[again]] == targets[owners[again]]]
+        width = len(self.common)
+        times = np.bincount(owners * width + columns, minlength=len(rows) * width)
+
+        needed, rare = self.samples - common_draws, self.rare[:0]
+        while (missing := needed.max() - len(rare) + np.bincount(rare, minlength=1).max()) > 0:
+            rare = np.append(rare, self.rare[pick(self.rare_ends, missing)])
+        differs = rare != targets[:, None]
+        used = differs & (differs.cumsum(axis=1, dtype=np.int32) <= needed[:, None])
+        return np.append(self.common, rare), np.hstack([times.reshape(-1, width), used])
 
     def __call__(
         self, x: Variable, weight: Weight, bias: Weight, targets: Index

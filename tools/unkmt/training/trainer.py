@@ -56,12 +56,11 @@ class Trainer:
 
     def update(self, batch: Batch, rate: float, step: int, tally: Tally) -> float:
         """Train on one batch, add it to `tally`, and return the gradient's norm before clipping."""
-        # Every process draws the same negatives, and dropout masks of its own.
         seeds = np.random.SeedSequence([self.options.random_seed, step])
-        shared_seed, *own_seeds = seeds.generate_state(1 + self.team.size).tolist()
-        ops.seed_dropout(own_seeds[self.team.rank], self.model.xp)
+        negatives_seed, dropout_seed = seeds.generate_state(2 * self.team.rank + 2).tolist()[-2:]
+        ops.seed_dropout(dropout_seed, self.model.xp)
         if self.blackout:
-            self.blackout.seed = shared_seed
+            self.blackout.seed = negatives_seed
         sums = np.zeros(3)
         with computing(train=True):
             if share := self.team.share(batch):

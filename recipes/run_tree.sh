@@ -14,11 +14,11 @@ network=(-D 200 -H 200 -N 1 --attention-mode 3 --use-decoder-inputfeed 0 --dropo
 search=(--beam-size 50 --max-length 50)
 case $scale in
   thesis)
-    epochs=10 decay_at=5
-    echo "The slides' settings: about an hour and a half on two CPU cores. It resumes if stopped."
+    epochs=8 decay_at=5
+    echo "The slides' settings: an hour to an hour and a half on two CPU cores. It resumes if stopped."
     echo "Quicker: --scale medium (half the epochs) or --scale quick (a small sample)."
     ;;
-  medium) epochs=5 decay_at=3 ;;
+  medium) epochs=4 decay_at=2 ;;
   quick) epochs=3 decay_at=2 selection=(--max-words 7 --train-size 20000) ;;
 esac
 

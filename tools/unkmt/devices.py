@@ -42,7 +42,7 @@ def keep_freed_memory() -> None:
     """Stop glibc from returning each batch's arrays to the system, to fault them in again."""
     if platform.libc_ver()[0] == "glibc":
         trim_threshold, mmap_threshold = -1, -3  # from malloc.h
-        ctypes.CDLL(None).mallopt(trim_threshold, 1 << 28)
+        ctypes.CDLL(None).mallopt(trim_threshold, 1 << 30)
         ctypes.CDLL(None).mallopt(mmap_threshold, 1 << 25)
 
 

@@ -11,4 +11,4 @@ for pattern in pattern1 pattern2 pattern3; do
     --scale "$scale" --gpu "$gpu" --out "$out/$pattern" ${corpus_flags[@]+"${corpus_flags[@]}"} \
     -- ${extra_flags[@]+"${extra_flags[@]}"}
 done
-unkmt compare "$out"/pattern{1,2,3}
+unkmt compare "$out"/pattern{1,2,3} --recorded "$root/recipes/results"

@@ -49,4 +49,4 @@ model tree-a-2 forward --reverse-source
 model tree-b tree
 model tree-c-1 forward+tree
 model tree-c-2 forward+tree --reverse-source
-unkmt compare "$out"/tree-*
+unkmt compare "$out"/tree-* --recorded "$root/recipes/results"

@@ -191,7 +191,7 @@ choose_pattern_scale() {
       network=(-D 512 -H 512 -N 2 --optimizer SGD --lrate 1.0 --batch-size 32 --dropout-rate 0.3
         --attention-mode 1 --gradient-clipping 5 --initializer-scale 0.1 --initializer-type uniform
         --merge-encoder-fwbw 0 --use-encoder-bos-eos 0 --use-decoder-inputfeed 1)
-      echo "Thesis scale: about 3 to 6 hours a pattern on two CPU cores. It resumes if stopped."
+      echo "Thesis scale: about 3 to 5 hours a pattern on two CPU cores. It resumes if stopped."
       echo "Quicker: --scale medium (under an hour) or --scale quick (under 5 minutes)."
       ;;
     medium)

@@ -10,8 +10,12 @@ import numpy as np
 import pytest
 
 from toy import DATA, PARITY, ROOT
+from unkmt import Translator
 from unkmt.errors import UserError
+from unkmt.evaluation.runs import read_result
 from unkmt.model_files import load_model, read_setting, write_setting
+from unkmt.text.lines import read_lines
+from unkmt.text.unknown import count_unknown
 
 SETTING, MODEL = PARITY / "thesis/model.setting", PARITY / "thesis/model.epoch20"
 STORED = ROOT / "tests/data/format-1"
@@ -124,3 +128,14 @@ def test_a_run_stored_in_format_1_translates_and_resumes(name, network, tmp_path
     assert "Resuming" in network(*stored["train"], *vocabularies, "-E", 21)
     history = json.loads((tmp_path / f"{name}.history.json").read_text())
     assert history["epochs"][21]["train_loss"] == pytest.approx(stored["next_loss"], rel=1e-4)
+
+
+def test_a_translator_stored_in_format_1_opens():
+    assert Translator.load(STORED).translate(["the bird.", "fish"]) == ["鳥です。", "魚"]
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("recipes/results/*/*/result.json")))
+def test_a_recorded_result_opens_and_counts_its_own_translations(path):
+    result = read_result(path.parent)
+    lines = list(read_lines(path.with_name("test.out")))
+    assert (result["sentences"], result["unk"]) == (len(lines), sum(map(count_unknown, lines)))

@@ -15,7 +15,7 @@ search=(--beam-size 50 --max-length 50)
 case $scale in
   thesis)
     epochs=8 decay_at=5
-    echo "The slides' settings: an hour to an hour and a half on two CPU cores. It resumes if stopped."
+    echo "The slides' settings: 1 to 1.5 hours on two CPU cores. It resumes if stopped."
     echo "Quicker: --scale medium (half the epochs) or --scale quick (a small sample)."
     ;;
   medium) epochs=4 decay_at=2 ;;

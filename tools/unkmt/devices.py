@@ -20,7 +20,8 @@ def choose_gpu(encoder: int, decoder: int, host_embeddings: bool = False) -> int
     if encoder < 0 or decoder < 0:
         raise UserError("give --gpu-enc and --gpu-dec both a GPU, or both -1 for the CPU")
     if not chainer.cuda.available and importlib.util.find_spec("cupy"):
-        cause = " ".join(str(chainer.cuda._resolution_error).split())[:200]
+        failure = chainer.cuda._resolution_error  # CuPy wraps the cause in a page of advice
+        cause = " ".join(str(failure.__cause__ or failure).split())[:200]
         raise UserError(f"CuPy cannot load the CUDA libraries that a GPU needs ({cause})")
     if not chainer.cuda.available:
         raise UserError(

@@ -40,6 +40,8 @@ class Config:
     merge_directions: bool = False  # bidirectional: upper layers read both directions below
     encoder: str = "bidirectional"  # a key of ENCODERS
     reverse_source: bool = False  # forward, forward+tree: read the words last to first
+    scale_embeddings: bool = False  # store them sqrt(embed) times smaller, so they learn faster
+    tie_embeddings: bool = False  # the decoder reads words with its output layer's weights
 
 
 class Source(NamedTuple):
@@ -60,6 +62,22 @@ def take(state: LSTMState, rows: Index) -> LSTMState:
     return LSTMState(ops.gather(state.h, rows), ops.gather(state.c, rows))
 
 
+class Embeddings(Weight):
+    """A vector per word."""
+
+    dropout = 0.0  # one mask per distinct word of a batch
+
+    def __init__(self, vocabulary: int, config: Config) -> None:
+        super().__init__(vocabulary, config.embed)
+        self.scale = config.embed**0.5 if config.scale_embeddings else 1
+
+    def look_up(self, ids: Index) -> Variable:
+        vectors = ops.embed(self, ids)
+        if self.dropout:
+            vectors = ops.dropout(vectors, self.dropout)
+        return vectors if self.scale == 1 else vectors * self.scale
+
+
 class LSTM(Link):
     """One layer's weights (thesis eq. 2.26-2.35)."""
 
@@ -76,10 +94,10 @@ class LSTM(Link):
         """The input's share of the gates, for all positions at once: (rows, 4 hidden)."""
         return ops.linear([x], self.upward, self.bias)
 
-    def project_words(self, embeddings: Weight, ids: Index) -> Variable:
-        """`project` for words: once per distinct word, as embeddings get no dropout."""
+    def project_words(self, embeddings: Embeddings, ids: Index) -> Variable:
+        """`project` for words: once per distinct word."""
         distinct, rows = np.unique(ids, return_inverse=True)
-        return ops.gather(self.project(ops.embed(embeddings, distinct)), rows)
+        return ops.gather(self.project(embeddings.look_up(distinct)), rows)
 
     def run(self, gates: Variable, packing: ops.Packing) -> LSTMState:
         return ops.lstm_layer(gates, self.lateral, self.lateral_bias, packing.sizes)
@@ -102,7 +120,7 @@ class Encoder(Chain):
         super().__init__()
         self.config, self.dropout = config, dropout
         with self.init_scope():
-            self.embeddings = Weight(vocabulary, config.embed)
+            self.embeddings = Embeddings(vocabulary, config)
             self.add_layers(config)
 
     def add_layers(self, config: Config) -> None:
@@ -179,11 +197,13 @@ class TreeLSTM(Link):
             self.weight = Weight(5 * hidden, 2 * hidden)
             self.bias = Weight(5 * hidden)
 
-    def parse(self, embeddings: Weight, sources: Sequence[Source]) -> tuple[LSTMState, ops.Forest]:
+    def parse(
+        self, embeddings: Embeddings, sources: Sequence[Source]
+    ) -> tuple[LSTMState, ops.Forest]:
         """The state of every node. A leaf has its word's embedding as h, and c = 0."""
         trees = [(s.words, s.tree) for s in sources if s.tree]
         forest = ops.Forest([tree.phrases for _, tree in trees])
-        h = ops.embed(embeddings, np.array([words[i] for words, t in trees for i in t.leaves]))
+        h = embeddings.look_up(np.array([words[i] for words, t in trees for i in t.leaves]))
         leaves = LSTMState(h, Variable(self.xp.zeros_like(h.array)))
         return ops.tree_lstm(leaves, self.weight, self.bias, forest.levels), forest
 
@@ -332,7 +352,7 @@ class Decoder(Chain):
         self.dropout, hidden = dropout, config.hidden
         attention = ATTENTIONS[config.attention]
         with self.init_scope():
-            self.embeddings = Weight(vocabulary, config.embed)
+            self.embeddings = Embeddings(vocabulary, config)
             self.lstm = lstm_stack(config)
             self.feedback = Weight(4 * hidden, hidden) if config.input_feed else None
             self.attentions = ChainList(
@@ -341,8 +361,11 @@ class Decoder(Chain):
             if attention:
                 self.combine = Weight(hidden, (1 + len(self.attentions)) * hidden)
                 self.combine_bias = Weight(hidden) if encoder.attention_bias else None
-            self.output = Weight(vocabulary, hidden)
             self.output_bias = Weight(vocabulary)
+            if not config.tie_embeddings:
+                self.output = Weight(vocabulary, hidden)
+        if config.tie_embeddings:  # outside the scope, or Chainer would count it twice
+            self.output = self.embeddings
 
     def start(self, encoded: Encoded) -> tuple[DecoderState, list[Memory]]:
         feed = Variable(self.xp.zeros_like(encoded.start[0].h.array))

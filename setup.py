@@ -4,6 +4,7 @@ Chainer has no wheel and its source archive fails under current setuptools, so i
 ordinary dependency. The build installs the unmodified release into `unkmt/_vendor` instead.
 """
 
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -16,11 +17,17 @@ CHAINER = (
     "chainer==7.8.1 --hash=sha256:179f06176f8d7a42385bc7811956db04e68213cfe30f5081491b9e2b6ff70de8"
 )
 CUPY_NUMPY = "numpy<2.6"
+RECIPE_PROGRAMS = ("LSTMEncDecAttn.py", "appendix/build_vocab.py")
 
 
 class BuildWithChainer(build_py):
     def run(self) -> None:
         super().run()
+        if not self.editable_mode:  # `unkmt sweep` runs a recipe, and so needs these
+            checkout = Path(self.build_lib, "unkmt", "_checkout")
+            for path in [*Path().glob("recipes/*.sh"), *map(Path, RECIPE_PROGRAMS)]:
+                (checkout / path.parent).mkdir(parents=True, exist_ok=True)
+                shutil.copy(path, checkout / path)
         vendor = Path("tools" if self.editable_mode else self.build_lib, "unkmt", "_vendor")
         if (vendor / "chainer-7.8.1.dist-info").exists():
             return
@@ -60,6 +67,7 @@ setup(
         "pip",  # finds the pinned corpus on the user's package index
         "regex",
         "sacrebleu",
+        "sentencepiece",
         "subword-nmt",
         "threadpoolctl",
         "tqdm",

@@ -3,6 +3,8 @@
 set -euo pipefail
 
 root=$(CDPATH='' cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+own_options='' # a recipe's help on its own options: --NAME VALUE sets $own_NAME
+source_segmenter=words target_segmenter=words bpe_dropout=()
 
 fail() {
   echo "error: $*" >&2
@@ -12,7 +14,7 @@ fail() {
 usage() {
   cat <<TEXT
 usage: bash $0 [options] [-- flags of LSTMEncDecAttn.py]
-
+$own_options
   --scale thesis|medium|quick   default: thesis
   --out DIR                     default: runs/SCALE/NAME, below the current folder
   --corpus PATH_OR_URL [FILE]   default: the pinned Tanaka Corpus
@@ -41,7 +43,7 @@ read_options() {
       --*=*) set -- "${1%%=*}" "${1#*=}" "${@:2}" && continue ;;
       --scale | --out | --gpu | --corpus | --encoding | --columns | --skip-lines | --quotes) ;;
       --max-words | --train-size | --dev-size | --test-size) ;;
-      *) fail "unknown option $1 (see --help)" ;;
+      *) [[ $1 =~ ^--[a-z]+$ && $own_options == *" $1 "* ]] || fail "unknown option $1 (see --help)" ;;
     esac
     (($# > 1)) || fail "$1 needs a value"
     local option=$1 values=("$2")
@@ -57,7 +59,13 @@ read_options() {
         corpus_flags+=(--corpus)
         for path in "${values[@]}"; do corpus_flags+=("$(absolute "$path")"); done
         ;;
-      *) corpus_flags+=("$option" "${values[@]}") ;;
+      *)
+        if [[ $own_options == *" $option "* ]]; then
+          printf -v "own_${option#--}" %s "${values[0]}"
+        else
+          corpus_flags+=("$option" "${values[@]}")
+        fi
+        ;;
     esac
   done
   [[ $scale =~ ^(thesis|medium|quick)$ ]] || fail "--scale must be thesis, medium or quick"
@@ -67,7 +75,7 @@ read_options() {
 # find_python EXTRAS MODULES: set $python to one that has the modules, installing .venv if need be.
 find_python() {
   local target=$1 imports=$2
-  for python in python3 "$root/.venv/bin/python"; do
+  for python in "${UNKMT_PYTHON:-python3}" "$root/.venv/bin/python"; do
     if "$python" -c "import $imports" 2>/dev/null; then
       python=$(absolute "$(command -v "$python")")
       return
@@ -83,8 +91,9 @@ unkmt() { "$python" -m unkmt "$@"; }
 
 # begin NAME OPTIONS...: read the options, set up, and enter the run's folder.
 begin() {
-  name=$1
   read_options "${@:2}"
+  name=${own_name:-$1}
+  [[ $name =~ ^[A-Za-z0-9][A-Za-z0-9._+-]*$ ]] || fail "--name takes letters, digits and ._+-"
   find_python '' unkmt.cli
   ((gpu < 0)) || "$python" -m unkmt.devices "$gpu"
   out=${out:-$PWD/runs/$scale/$name}
@@ -101,12 +110,12 @@ find_parser() {
   fi
 }
 
-# enter_branch NAME: a run of its own below $out, which shares the corpus and text of $out.
+# enter_branch NAME [FOLDER]: a run of its own below $out, which shares corpus, text and FOLDER.
 enter_branch() {
   name=$1
   mkdir -p "$out/$name"
   cd "$out/$name"
-  for shared in corpus text; do [[ -e $shared ]] || ln -s "../$shared" "$shared"; done
+  for shared in corpus text "${@:2}"; do [[ -e $shared ]] || ln -s "../$shared" "$shared"; done
 }
 
 # Run a command in the background, so that a signal to this script reaches it at once.
@@ -135,35 +144,67 @@ segment() {
   done
 }
 
+# build_vocabulary LANGUAGE THRESHOLD
+build_vocabulary() {
+  stage "vocabulary-$1" -- python "$root/appendix/build_vocab.py" \
+    --threshold "$2" "text/train.$1" -o "text/vocab.$1"
+}
+
 build_vocabularies() {
-  for language in en ja; do
-    stage "vocabulary-$language" -- python "$root/appendix/build_vocab.py" \
-      --threshold "$1" "text/train.$language" -o "text/vocab.$language"
-  done
+  build_vocabulary en "$1"
+  build_vocabulary ja "$1"
+}
+
+# prepare LANGUAGE SEGMENTER MERGES THRESHOLD: one side's text and vocabulary.
+prepare() {
+  local language=$1 kind=${2%%-*} model=$2 other=en side=dec flags=() vocabulary=()
+  [[ $language == ja ]] || other=ja side=enc
+  case $2 in
+    words | chars | unigram) ;;
+    bpe | bpe-dropout) flags=("corpus/train.$other") ;; # learnt on both languages, as in the thesis
+    bpe-words | unigram-words) flags=(--over-words) ;;
+    *) fail "there is no segmenter $2 (see unkmt sweep --help)" ;;
+  esac
+  if [[ $kind == words || $kind == chars ]]; then
+    segment "$language" "$kind"
+  else
+    model=text/segmenter.$language.json
+    # Bytes and BPE-dropout need tokens that the training text may lack.
+    [[ $kind == bpe && $2 != *dropout ]] || vocabulary=("text/vocab.$language")
+    [[ $2 != *dropout ]] || bpe_dropout+=(--bpe-dropout 0.1 "--$side-bpe-model" "$model")
+    stage "learn-$language" --makes "$model" ${vocabulary[@]+"${vocabulary[@]}"} -- \
+      unkmt segment "$kind" --learn "corpus/train.$language" ${flags[@]+"${flags[@]}"} \
+      --merges "$3" --threshold "$4" --model "$model" ${vocabulary[@]+--vocabulary "${vocabulary[@]}"}
+    segment "$language" "$kind" --model "$model"
+  fi
+  [[ ${vocabulary[0]:-} ]] || build_vocabulary "$language" "$4"
+  if [[ $language == ja ]]; then target_segmenter=$model; else source_segmenter=$model; fi
 }
 
 # train EPOCHS FLAGS...: the user's own flags come later, and so win.
 train() {
   epochs=$1
-  local previous=''
+  local previous='' ramp=()
   for flag in ${extra_flags[@]+"${extra_flags[@]}"}; do
     if [[ $previous$flag =~ ^(-E|--ep[och]*)=?([0-9]+)$ || $flag =~ ^(-E|--ep[och]*)=?([0-9]+)$ ]]; then
       epochs=$((10#${BASH_REMATCH[2]}))
     fi
     previous=$flag
   done
+  [[ -z ${to_zero:-} ]] || ramp=(--lrate-zero-at "$epochs")
   stage train --makes model/model.{setting,history.json,"epoch$epochs"} -- \
     python "$root/LSTMEncDecAttn.py" -V2 -T train --gpu-enc "$gpu" --gpu-dec "$gpu" \
     --enc-vocab-file text/vocab.en --dec-vocab-file text/vocab.ja \
     --enc-data-file text/train.en --dec-data-file text/train.ja \
     --enc-devel-data-file text/dev.en --dec-devel-data-file text/dev.ja \
+    ${bpe_dropout[@]+"${bpe_dropout[@]}"} ${ramp[@]+"${ramp[@]}"} \
     "${@:2}" ${extra_flags[@]+"${extra_flags[@]}"} --epoch "$epochs" -O model/model
 }
 
-# pack TARGET_SEGMENTER: let model/ translate raw text, wherever it is moved.
+# pack SEARCH_FLAGS...: let model/ translate raw text, wherever it is moved.
 pack() {
   stage pack --reads model/model.setting --makes model/translator.json -- \
-    unkmt pack "model/model.epoch$epochs" --source words --target "$1"
+    unkmt pack "model/model.epoch$epochs" --source "$source_segmenter" --target "$target_segmenter" "$@"
 }
 
 translate() {

@@ -10,6 +10,6 @@ segment en words
 segment ja chars
 build_vocabularies "$threshold"
 train "$epochs" "${network[@]}"
-pack chars
+target_segmenter=chars pack
 translate "${search[@]}"
 summarise

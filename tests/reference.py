@@ -23,10 +23,13 @@ class Reference:
     def __init__(self, model):
         self.config = model.config
         self.w = {name: chainer.Parameter(s.get()) for name, s in layout_of(model).items()}
+        if self.config.tie_embeddings:
+            self.w["decOutputL/W"] = self.w["decoderEmbed/W"]
         self.zero = np.zeros((1, self.config.hidden), self.w["decOutputL/b"].dtype)
 
     def embed(self, table, words):
-        return F.separate(F.embed_id(np.array(words)[:, None], self.w[table]))
+        scale = self.config.embed**0.5 if self.config.scale_embeddings else 1
+        return F.separate(scale * F.embed_id(np.array(words)[:, None], self.w[table]))
 
     def thesis_layer(self, xs, direction, layer):
         name = f"encLSTM_{direction[0]}/{layer}/encBiLSTMpp_{direction}"

@@ -33,6 +33,8 @@ SHAPES = [
     {"encoder": "tree"},
     {"encoder": "forward+tree"},
     {"encoder": "forward+tree", "attention": 2},
+    {"tie_embeddings": True, "scale_embeddings": True},
+    {"encoder": "tree", "scale_embeddings": True},
 ]
 
 
@@ -88,7 +90,7 @@ def test_search_equals_the_reference(shape, options):
     model, (sources, _) = random_model(3, scale=1.5, **SHAPES[shape]), random_batch(2, 5)
     with chainer.no_backprop_mode():
         expected = [Reference(model).search(source, options) for source in sources]
-    found = [best for (best,) in search(model, sources, options)]
+    found = [best for (best,) in search([model], sources, options)]
     assert [h.words for h in found] == [words for words, _ in expected]
     assert [h.cost for h in found] == pytest.approx([cost for _, cost in expected])
     assert any(h.words for h in found)
@@ -99,8 +101,8 @@ def test_search_equals_the_reference(shape, options):
 def test_a_translation_does_not_depend_on_its_batch(seed, shape, beam, normalized):
     model, (sources, _) = random_model(seed, scale=1.5, **shape), random_batch(seed, 7, 9)
     options = SearchOptions(beam, 8, min_length=2, length_normalized=normalized)
-    alone = [search(model, [source], options)[0][0].words for source in sources]
-    assert [h.words for (h,) in search(model, sources, options)] == alone
+    alone = [search([model], [source], options)[0][0].words for source in sources]
+    assert [h.words for (h,) in search([model], sources, options)] == alone
 
 
 def test_initial_weights():

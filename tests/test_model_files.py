@@ -126,6 +126,8 @@ def test_a_run_stored_in_format_1_translates_and_resumes(name, network, tmp_path
     assert network(*stored["translate"], "-M", f"{name}.checkpoint") == stored["translation"]
     vocabularies = ["--enc-vocab-file", DATA / "vocab.en", "--dec-vocab-file", DATA / "vocab.ja"]
     assert "Resuming" in network(*stored["train"], *vocabularies, "-E", 21)
+    setting = f"{name}.setting"  # translator.json holds its hash
+    assert (tmp_path / setting).read_bytes() == (STORED / setting).read_bytes()
     history = json.loads((tmp_path / f"{name}.history.json").read_text())
     assert history["epochs"][21]["train_loss"] == pytest.approx(stored["next_loss"], rel=1e-4)
 

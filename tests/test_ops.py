@@ -181,7 +181,7 @@ def test_blackout_stays_finite_when_one_negative_takes_all():
     assert np.isfinite(x.grad).all()
 
 
-@pytest.mark.parametrize("name", OPTIMIZERS)
+@pytest.mark.parametrize("name", [name for name in OPTIMIZERS if name != "Muon"])
 def test_optimizer_equals_chainers_with_rows_used_only_sometimes(name):
     ours, theirs = chainer.Link(), chainer.Link()
     for link in ours, theirs:

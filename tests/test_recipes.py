@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from made_up_runs import unkmt
 from toy import ROOT
 from unkmt import Translator
 from unkmt.files import exclusive
@@ -161,3 +162,48 @@ def test_the_talks_five_models(folder):
     output = recipe(folder, "tree", "--", "-D", "16", "-H", "16", "--blackout", "5", "-E", "1")
     assert len(list(folder.glob("out/tree-*/result.json"))) == 5
     assert "-109.7" in output
+
+
+def sweep(folder, *options):
+    command = [sys.executable, "-m", "unkmt", "sweep", "--out", "out", "--corpus", "my pairs.tsv"]
+    return subprocess.run([*command, *options], cwd=folder, capture_output=True, encoding="utf-8")
+
+
+def test_a_sweep_lists_each_distinct_run_once(folder):
+    grid = "--segmenter", "chars", "bpe", "--merges", "5", "50", "--seed", "1", "2"
+    names = ["chars-t3", "bpe-m5-t3", "bpe-m50-t3"]
+    listed = sweep(folder, *grid, "--dry-run").stdout.split()
+    assert listed == [f"{name}-s{seed}" for seed in "12" for name in names]
+
+
+def test_a_sweep_runs_resumes_and_feeds_compare(folder, capsys):
+    grid = "--segmenter", "words", "--threshold", "45", "--unknown", "suppress", "dictionary"
+    assert sweep(folder, *grid, *SMALL).returncode == 0
+    model = folder / "out/words-t45-s1/model/model.epoch8"
+    written = model.stat().st_mtime_ns
+    assert "[2/2]" in sweep(folder, *grid, "--seed", "1", "2", *SMALL).stdout
+    assert model.stat().st_mtime_ns == written
+    assert redone((folder / "out/words-t45-s2/log.txt").read_text(encoding="utf-8"))[0] == "train"
+
+    (group,) = json.loads(unkmt(capsys, "compare", folder / "out", "--json")[1])["groups"]
+    labels = [(variant["label"], len(variant["runs"])) for variant in group["variants"]]
+    assert labels == [("words-t45", 2), ("words-t45-dictionary", 2), ("words-t45-suppress", 2)]
+    assert [run["unk"] > 0 for run in group["runs"]] == [True, False, False] * 2
+    replaced = (folder / "out/words-t45-s1/words-t45-s1-dictionary/test.out").read_text("utf-8")
+    assert set(replaced.split()) & set(NOUNS.values())  # none of them is in the vocabulary
+
+    refused = sweep(folder, *grid, *SMALL, "--lrate", "0.01")
+    assert refused.stderr.count("\n") == 1
+    assert "--overwrite" in refused.stderr
+    assert model.stat().st_mtime_ns == written
+
+
+def test_subwords_on_both_sides_translate_raw_text(folder):
+    grid = "--segmenter", "unigram", "--source-segmenter", "bpe-dropout", "--merges", "60"
+    assert sweep(folder, *grid, *SMALL).returncode == 0
+    out = folder / "out/unigram-m60-t3-from-bpe-dropout-s1"
+    result = json.loads((out / "result.json").read_bytes())
+    assert (result["unk"], result["settings"]["bpe_dropout"]) == (0, 0.1)
+    assert result["chrf"] > 0.2
+    decoded = [Segmenter.join(tokens) for tokens in read_sentences(out / "test.out")]
+    assert Translator.load(out).translate(read_lines(out / "corpus/test.en")) == decoded

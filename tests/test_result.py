@@ -9,8 +9,9 @@ from unkmt.files import read_json, write_json
 
 @pytest.fixture
 def pinned(monkeypatch):
-    monkeypatch.setattr(runs.corpus, "pinned_split", lambda **options: SPLIT)
-    monkeypatch.setattr(runs, "_pinned_test_set", runs._pinned_test_set.__wrapped__)
+    monkeypatch.setattr(runs, "_pinned_split", lambda **options: SPLIT)
+    for cached in "_pinned_test_set", "_pinned_counts":
+        monkeypatch.setattr(runs, cached, getattr(runs, cached).__wrapped__)
 
 
 def summarise(capsys, folder, scale="thesis"):

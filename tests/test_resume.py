@@ -47,10 +47,14 @@ STOPS = [
 RUNS = [
     ["--lrate-decay-at", 1, "--shuffle-data-mode", 1],
     ["--optimizer", "Adam", "--lrate", 0.01, "--blackout", 5, "--lrate-decay-at", 2],
+    [
+        *("--optimizer", "Muon", "--lrate", 0.01, "--lrate-zero-at", 4, "--weight-decay", 0.1),
+        *("--embedding-dropout", 0.2, "--label-smoothing", 0.1, "--tie-embeddings"),
+    ],
 ]
 
 
-@pytest.mark.parametrize("more", RUNS, ids=["SGD", "Adam"])
+@pytest.mark.parametrize("more", RUNS, ids=["SGD", "Adam", "Muon"])
 def test_killed_again_and_again(more, network, tmp_path):
     network(*training_flags(tmp_path / "whole", *more, "-E", 4))
     flags = training_flags(tmp_path / "cut", *more, "-E", 4)

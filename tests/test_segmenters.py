@@ -7,16 +7,15 @@ from hypothesis import strategies as st
 
 from unkmt.cli import main
 from unkmt.errors import UserError
-from unkmt.text.bpe_learning import learn_bpe
 from unkmt.text.lines import read_lines, read_sentences, split_tokens, write_lines
 from unkmt.text.segmenters import (
     BPE,
     Characters,
     Words,
     load_segmenter,
-    remove_markers,
     save_segmenter,
 )
+from unkmt.text.subword_learning import learn_bpe
 
 GOLDEN = Path(__file__).parent / "data" / "text-golden"
 AWKWARD = json.loads((GOLDEN / "awkward_cases.json").read_bytes())
@@ -28,6 +27,8 @@ PIECES = [
     "</w>",
     "<s>",
     "$UNK$",
+    "<0x41>",
+    "\u2581",
 ]
 LINES = st.lists(st.lists(st.sampled_from(PIECES), max_size=8).map("".join), max_size=8)
 
@@ -79,13 +80,8 @@ def test_characters_keep_clusters_whole():
 
 
 def test_markers_go_and_literal_at_signs_stay():
-    assert remove_markers(["自転@@", "@@", "@@@", "a@@b", "車@@"]) == [
-        "自転",
-        "@@",
-        "@",
-        "a@@b",
-        "車",
-    ]
+    tokens = ["自転@@", "@@", "@@@", "a@@b", "車@@"]
+    assert [BPE.join([token]) for token in tokens] == ["自転", "@@", "@", "a@@b", "車"]
     assert BPE([("@", "@</w>"), ("a", "@@</w>")]).segment("a@@") == ["a@@", "@@@", "@"]
 
 

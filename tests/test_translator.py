@@ -4,14 +4,17 @@ import math
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import pytest
 
 import unkmt
-from toy import DATA, PARITY
+from toy import DATA, PARITY, training_flags
 from unkmt.cli import main
 from unkmt.errors import UserError
+from unkmt.search import SearchOptions
+from unkmt.text.segmenters import Words
 from unkmt.text.spacing import natural_text
 
 ENGLISH = (DATA / "test.en").read_text().replace(" .", ".").splitlines()
@@ -109,3 +112,44 @@ def test_refusals(folder, command):
 )
 def test_latin_words_keep_their_spaces(tokens, source, words, text):
     assert natural_text(tokens.split(), source, words) == text
+
+
+def test_a_packed_ensemble_averages_probabilities_and_keeps_its_search(folder, network):
+    flags = training_flags(folder / "second", "-S", folder / "model.setting")
+    network(*flags)
+    alone = unkmt.Translator.load(folder)
+    pack = ["pack", str(folder / "model.epoch20"), "--source", "words", "--target", "words"]
+    main([*pack, "--ensemble", str(folder / "second.epoch2"), "--without-unk", "--max-length", "6"])
+    both, sentence = unkmt.Translator.load(folder), "the cat saw the dog."
+    second = replace(alone, model=both.partners[0])
+    stop = [math.exp(one.score([sentence], [""])[0]) for one in (alone, second, both)]
+    assert stop[2] == pytest.approx((stop[0] + stop[1]) / 2, rel=1e-4)
+
+    texts, scores = zip(*both.n_best([sentence], 3)[0], strict=True)
+    assert both.score([sentence] * 3, texts) == pytest.approx(scores, abs=1e-4)
+    assert both.search == SearchOptions(5, 6, without_unk=True)
+    (folder / "in").write_text("the cat saw the dog .")
+    test = ["-T", "test", "-M", folder / "model.epoch20", "--enc-data-file", folder / "in"]
+    test += ["--ensemble", folder / "second.epoch2", "--without-unk", "--max-length", 6]
+    assert network(*test, "--beam-size", 5).replace(" ", "") == texts[0] + "\n"
+
+
+def test_an_ensemble_needs_one_vocabulary_and_one_folder(folder, network):
+    (folder / "v").write_text("猫\t1\n", encoding="utf-8")
+    network(*training_flags(folder / "other", "--dec-vocab-file", folder / "v"))
+    pack = ["pack", str(folder / "model.epoch20"), "--source", "words", "--target", "words"]
+    with pytest.raises(SystemExit, match="other vocabularies"):
+        main([*pack, "--ensemble", str(folder / "other.epoch2")])
+    with pytest.raises(SystemExit, match="must be in the folder"):
+        main([*pack, "--ensemble", str(PARITY / "thesis/model.epoch20")])
+
+
+def test_a_packed_dictionary_moves_with_the_model(folder, command):
+    words = {word for line in ENGLISH for word in Words().segment(line)}
+    (folder / "d").write_text("".join(f"{word}\t訳\n" for word in words), encoding="utf-8")
+    plain = command("\n".join(ENGLISH))
+    assert "$UNK$" in "".join(plain)
+    pack = ["pack", str(folder / "model.epoch20"), "--source", "words", "--target", "words"]
+    main([*pack, "--unk-dictionary", str(folder / "d")])
+    (folder / "d").unlink()
+    assert command("\n".join(ENGLISH)) == [line.replace("$UNK$", "訳") for line in plain]

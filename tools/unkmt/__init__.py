@@ -8,9 +8,13 @@ chainer_setup.prepare()
 
 
 def __getattr__(name: str) -> Any:
-    """`unkmt.Translator`, imported on first use: it brings in Chainer."""
+    """The public names, imported on first use: they bring in Chainer or NumPy."""
     if name == "Translator":
         from unkmt.translator import Translator
 
         return Translator
+    if name == "read_dictionary":
+        from unkmt.text.dictionary import read_dictionary
+
+        return read_dictionary
     raise AttributeError(f"module 'unkmt' has no attribute {name!r}")

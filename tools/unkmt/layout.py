@@ -103,6 +103,7 @@ def layout_of(
 
 def initialise(model: EncoderDecoder, kind: str, scale: float, seed: int) -> None:
     generator = np.random.default_rng(seed)
+    scaled = vars(model.config).get("scale_embeddings")  # an edited network may have no such field
     for name, stored in layout_of(model).items():
         if kind == "uniform":
             values = 2 * generator.random(stored.shape, np.float32) - 1
@@ -112,6 +113,6 @@ def initialise(model: EncoderDecoder, kind: str, scale: float, seed: int) -> Non
             values[:] = 0
             if name.startswith("decLSTM"):
                 values[2::4] = 1  # L.LSTM opens its forget gates
-        elif kind == "chainer_default" and "Embed" not in name:
+        elif kind == "chainer_default" and (scaled or "Embed" not in name):
             values /= np.sqrt(stored.shape[-1])
         stored.set(values * scale)

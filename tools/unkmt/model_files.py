@@ -6,7 +6,7 @@ import pickle
 import pickletools
 import re
 import zipfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -27,6 +27,8 @@ MAX_WIDTH = 16384
 MAX_LAYERS = 64
 MAX_SETTING_BYTES = 1 << 27
 TRAINING = "training/"  # a checkpoint is a model file with more arrays under this prefix
+# Resuming rewrites a setting, and translator.json holds its hash: older files must stay the same.
+SAVED_IF_SET = ("scale_embeddings", "tie_embeddings")
 
 
 @dataclass(frozen=True)
@@ -41,9 +43,10 @@ class Setting:
         return EncoderDecoder(self.config, len(self.source), len(self.target), dropout)
 
     def as_json(self) -> dict[str, Any]:
+        network = {k: v for k, v in asdict(self.config).items() if v or k not in SAVED_IF_SET}
         return {
             "format_version": FORMAT_VERSION,
-            "network": asdict(self.config),
+            "network": network,
             "source_vocabulary": self.source.tokens,
             "target_vocabulary": self.target.tokens,
         }
@@ -66,6 +69,8 @@ def config_fault(config: Config) -> str | None:
         return "--reverse-source needs --encoder forward or forward+tree"
     if ENCODERS[config.encoder].needs_trees and config.embed != config.hidden:
         return "a tree's leaves are embeddings, so -D must equal -H"
+    if vars(config).get("tie_embeddings") and config.embed != config.hidden:
+        return "with --tie-embeddings, -D must equal -H"
     return None
 
 
@@ -186,3 +191,16 @@ def load_model(setting: Setting, path: str | Path, dropout: float = 0) -> Encode
     model = setting.build(dropout)
     read_arrays(path, layout_of(model))
     return model
+
+
+def load_partners(setting: Setting, paths: Iterable[Path]) -> list[EncoderDecoder]:
+    """The other models of an ensemble. Their widths may differ, but not what they read or write."""
+    models = []
+    for path in paths:
+        own = read_setting(setting_beside(path))
+        if (own.source, own.target) != (setting.source, setting.target):
+            raise UserError(f"{path} has other vocabularies than the first model of the ensemble")
+        if own.config.encoder != setting.config.encoder:
+            raise UserError(f"{path} has another encoder than the first model of the ensemble")
+        models.append(load_model(own, path))
+    return models

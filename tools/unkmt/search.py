@@ -1,7 +1,8 @@
 """Beam search over many sentences at once."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +13,11 @@ from unkmt import ops
 from unkmt.devices import computing
 from unkmt.errors import UserError
 from unkmt.ops.base import Array, Index, module_of, to_host
+from unkmt.text.lines import MAX_TOKENS
 from unkmt.text.vocabulary import BOS, EOS, UNK
 
+MAX_BEAM = 1000
+MAX_LENGTH = 10 * MAX_TOKENS
 LAST_RESORT = 1e9  # the cost of ending too early: paid only when no other word is left
 
 
@@ -25,6 +29,8 @@ class SearchOptions:
     without_unk: bool = False
     without_repeat_words: bool = False
     length_normalized: bool = False
+    copy_unk: bool = False  # these two act on the finished translations
+    unk_dictionary: Mapping[str, str] | None = None
 
 
 class Hypothesis(NamedTuple):
@@ -32,12 +38,24 @@ class Hypothesis(NamedTuple):
     cost: float  # -log p of the words and </s>
 
 
+def mean_probability(log_p: Sequence[Array]) -> Array:
+    """An ensemble's log-probabilities, from those of its models."""
+    if len(log_p) == 1:
+        return log_p[0]
+    xp = module_of(log_p[0])
+    top = reduce(xp.maximum, log_p)
+    return top + xp.log(sum(xp.exp(one - top) for one in log_p) / len(log_p))
+
+
 def search(
-    model: EncoderDecoder, sources: Sequence[Source], options: SearchOptions, count: int = 1
+    models: Sequence[EncoderDecoder],
+    sources: Sequence[Source],
+    options: SearchOptions,
+    count: int = 1,
 ) -> list[list[Hypothesis]]:
     """The `count` best of each source's final beam, in order. No source may be empty."""
     with computing(train=False):
-        beams = _final_beams(model, sources, options, count == 1 and not options.length_normalized)
+        beams = _final_beams(models, sources, options, count == 1 and not options.length_normalized)
     if not all(beams):
         raise UserError("the model computes NaN; its weights are too large")
     if options.length_normalized:
@@ -46,20 +64,26 @@ def search(
 
 
 def _final_beams(
-    model: EncoderDecoder, sources: Sequence[Source], options: SearchOptions, cheapest_only: bool
+    models: Sequence[EncoderDecoder],
+    sources: Sequence[Source],
+    options: SearchOptions,
+    cheapest_only: bool,
 ) -> list[list[Hypothesis]]:
     """Each by rising cost."""
-    state, memories = model.start(sources)
+    decoders = [model.decoder for model in models]
+    states, memories = map(list, zip(*(model.start(sources) for model in models), strict=True))
     # Live hypotheses are rows, ordered by sentence. Finished ones keep their place in the beam.
     sentences, costs = np.arange(len(sources)), np.zeros(len(sources))
     history, parents = np.full((len(sources), 1), BOS), None
     finished: list[list[int]] = []
     finished_sentences, finished_costs = sentences[:0], costs[:0]
     while True:
-        words = model.decoder.project_words(history[:, -1])
-        state = model.decoder.step(words, state, memories, ops.Owners(sentences), parents)
-        log_p = model.decoder.log_probabilities(state)
-        rows, next_words, word_costs = _extensions(log_p, history, options)
+        owners, log_p = ops.Owners(sentences), []
+        for m, decoder in enumerate(decoders):
+            words = decoder.project_words(history[:, -1])
+            states[m] = decoder.step(words, states[m], memories[m], owners, parents)
+            log_p.append(decoder.log_probabilities(states[m]))
+        rows, next_words, word_costs = _extensions(mean_probability(log_p), history, options)
 
         old = len(finished)  # the candidates are the finished hypotheses, then the extensions
         sentences = np.concatenate([finished_sentences, sentences[rows]])
@@ -79,7 +103,7 @@ def _final_beams(
         sentences, costs, rows = sentences[live], costs[live], rows[live - old]
         history = np.column_stack([history[rows], next_words[live - old]])
         distinct, parents = np.unique(rows, return_inverse=True)
-        state = state.take(distinct)
+        states = [state.take(distinct) for state in states]
 
     beams: list[list[Hypothesis]] = [[] for _ in sources]
     for sentence, output, cost in zip(finished_sentences, finished, finished_costs, strict=True):

@@ -11,13 +11,16 @@ import numpy as np
 
 from LSTMEncDecAttn import EncoderDecoder, Source
 from unkmt.devices import computing
+from unkmt.errors import UserError
 from unkmt.examples import Example
 from unkmt.model_files import Setting
 from unkmt.ops.base import to_host
-from unkmt.search import SearchOptions, search
-from unkmt.text.vocabulary import EOS, SPECIALS
+from unkmt.search import Hypothesis, SearchOptions, mean_probability, search
+from unkmt.text import subwords
+from unkmt.text.vocabulary import EOS, SPECIALS, UNK
 
 Line = TypeVar("Line")
+Ranking = list[tuple[list[str], float]]  # tokens and cost, the best first
 
 CHUNK_SENTENCES = 2048  # sorted by length together, so that a batch has little padding
 BATCH_HYPOTHESES = 1280
@@ -26,7 +29,7 @@ SCORING_WORDS = 1500  # each has a row of logits
 
 
 class Translation(NamedTuple):
-    ranked: list[tuple[list[str], float]]  # tokens and cost, the best first
+    ranked: Ranking
     record: dict[str, Any] | None  # source, output and attention, if asked for
 
 
@@ -47,14 +50,20 @@ def in_chunks(lines: Iterable[Line], path: str | Path | None = None) -> Iterator
 
 
 def translate(
-    model: EncoderDecoder,
+    models: Sequence[EncoderDecoder],
     setting: Setting,
     lines: Iterable[tuple[list[str], Source]],
     options: SearchOptions,
     with_attention: bool = False,
     count: int = 1,
 ) -> Iterator[Translation]:
-    """One translation per line, in order. An empty line gives an empty one."""
+    """One translation per line, in order. An empty line gives an empty one.
+
+    Several models translate as an ensemble; attention is the first one's.
+    """
+    model, replacing = models[0], options.copy_unk or options.unk_dictionary is not None
+    if replacing and not (model.config.attention and "words" in model.encoder.memory_names):
+        raise UserError("replacing UNK needs a model that attends to words")
     no_record: dict[str, Any] = {"source": [], "output": [], "attention": {}}
     most = BATCH_HYPOTHESES // options.beam_size
     for chunk in in_chunks(lines):
@@ -63,14 +72,36 @@ def translate(
         )
         for batch in _batches([len(tokens) for tokens, _ in chunk], most, BATCH_WORDS):
             sources = [chunk[i][1] for i in batch]
-            beams = search(model, sources, options, count)
+            beams = search(models, sources, options, count)
+            rankings = [[(setting.target.decode(w), cost) for w, cost in beam] for beam in beams]
+            if replacing:
+                _replace_unknown(model, [chunk[i] for i in batch], beams, rankings, options)
             outputs = [beam[0].words for beam in beams]
             weights = _attention(model, sources, outputs) if with_attention else None
-            for row, i in enumerate(batch):
-                ranked = [(setting.target.decode(words), cost) for words, cost in beams[row]]
+            for row, (i, ranked) in enumerate(zip(batch, rankings, strict=True)):
                 record = None if weights is None else _record(*chunk[i], ranked[0][0], weights[row])
                 translations[i] = Translation(ranked, record)
         yield from translations
+
+
+def _replace_unknown(
+    model: EncoderDecoder,
+    lines: Sequence[tuple[list[str], Source]],
+    beams: Sequence[Sequence[Hypothesis]],
+    rankings: Sequence[Ranking],
+    options: SearchOptions,
+) -> None:
+    """In `rankings`, each UNK becomes the word that it attended to most, or that word's entry."""
+    places = [(i, n) for i, beam in enumerate(beams) for n, h in enumerate(beam) if UNK in h.words]
+    if not places:
+        return
+    sources, outputs = [lines[i][1] for i, _ in places], [beams[i][n].words for i, n in places]
+    for (i, n), weights in zip(places, _attention(model, sources, outputs), strict=True):
+        # A subword stands for its whole word. A forward encoder's </s> is left out.
+        words = [subwords.join(word) for word in subwords.by_word(lines[i][0]) for _ in word]
+        for position in np.flatnonzero(np.array(beams[i][n].words) == UNK):
+            word = words[np.argmax(weights["words"][position][: len(words)])]
+            rankings[i][n][0][position] = (options.unk_dictionary or {}).get(word, word)
 
 
 def scoring_batches(examples: Sequence[Example]) -> list[list[int]]:
@@ -78,14 +109,15 @@ def scoring_batches(examples: Sequence[Example]) -> list[list[int]]:
     return list(_batches(lengths, SCORING_WORDS, SCORING_WORDS))
 
 
-def sentence_losses(model: EncoderDecoder, examples: Sequence[Example]) -> list[float]:
+def sentence_losses(models: Sequence[EncoderDecoder], examples: Sequence[Example]) -> list[float]:
     """-log p of each target."""
     totals = np.zeros(len(examples))
     with computing(train=False):
         for batch in scoring_batches(examples):
             sources, targets = zip(*(examples[i] for i in batch), strict=True)
             owners = np.repeat(batch, [len(target) + 1 for target in targets])
-            np.add.at(totals, owners, to_host(model.loss(sources, targets)[0].array))
+            log_p = mean_probability([-model.loss(sources, targets)[0].array for model in models])
+            np.subtract.at(totals, owners, to_host(log_p))
     return totals.tolist()
 
 

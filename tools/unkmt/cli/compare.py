@@ -14,8 +14,17 @@ from unkmt.evaluation.tables import checks_table, escape, group_tables
 from unkmt.text.lines import write_lines
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
+def add_comparison_arguments(parser: argparse.ArgumentParser) -> None:
     add_runs_argument(parser)
+    parser.add_argument(
+        "--baseline",
+        metavar="VARIANT",
+        help="what variants are held against (default: the best pattern, or words-t3)",
+    )
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_comparison_arguments(parser)
     parser.add_argument(
         "--recorded",
         metavar="FOLDER",
@@ -33,7 +42,7 @@ def run(args: argparse.Namespace) -> None:
     if args.recorded and not args.recorded.is_dir():
         raise UserError(f"{args.recorded}: not a folder")
     runs = load_runs(args.folders)
-    groups = compare(runs, with_audit=args.audit)
+    groups = compare(runs, with_audit=args.audit, baseline=args.baseline)
     checks = check_runs(runs, args.recorded)
     failed = [check for check in checks if check.failed]
     if args.json:

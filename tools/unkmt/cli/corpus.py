@@ -18,6 +18,21 @@ RECORD = "corpus.json"
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, required=True, metavar="DIR")
+    add_corpus_options(parser)
+
+
+def given_options(args: argparse.Namespace) -> list[str]:
+    """The corpus options in `args`, as words for another command."""
+    add_corpus_options(parser := argparse.ArgumentParser())
+    words = []
+    for name, default in vars(parser.parse_args([])).items():
+        if (value := getattr(args, name)) != default:
+            values = value if isinstance(value, list) else [value]
+            words += ["--" + name.replace("_", "-"), *map(str, values)]
+    return words
+
+
+def add_corpus_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--corpus",
         nargs="+",

@@ -15,19 +15,32 @@ from typing import BinaryIO
 from tqdm import tqdm
 
 from LSTMEncDecAttn import ENCODERS
-from unkmt.cli.network_flags import config_from, flags_of, options_from, parser
+from unkmt.cli.network_flags import (
+    config_from,
+    flags_of,
+    given_search,
+    parser,
+    training_options_from,
+)
 from unkmt.devices import choose_gpu, keep_freed_memory
 from unkmt.errors import UserError, reported
 from unkmt.examples import Example, TextFiles, read_examples, read_sources, warn_if_unsegmented
 from unkmt.files import atomic_write, require_safe_outputs, sha256
 from unkmt.layout import initialise
-from unkmt.model_files import Setting, config_fault, load_model, read_setting, setting_beside
+from unkmt.model_files import (
+    Setting,
+    config_fault,
+    load_model,
+    load_partners,
+    read_setting,
+    setting_beside,
+)
 from unkmt.search import SearchOptions
 from unkmt.text.lines import write_lines
 from unkmt.text.vocabulary import Vocabulary
+from unkmt.training.bpe_dropout import Resegmenter
 from unkmt.training.checkpoints import Progress, RunFiles
 from unkmt.training.log import Log
-from unkmt.training.options import TrainingOptions
 from unkmt.training.run import Run, identity_of
 from unkmt.training.team import Team, joined_team, launched_processes
 from unkmt.training.trainer import Trainer
@@ -95,9 +108,7 @@ def run_training(args: Namespace, team: Team) -> int:
     from_stdin = list(vars(args).values()).count(Path("-"))
     if from_stdin > (team.size == 1):
         raise UserError("standard input (-) can stand for one file only, and not under mpiexec")
-    options = options_from(args, TrainingOptions)
-    if options.optimizer == "AdaDelta" and options.lrate >= 1:
-        raise UserError("AdaDelta takes --lrate as its rho, which must be below 1; try 0.95")
+    options = training_options_from(args)
     gpus = [gpu + team.local_rank if gpu >= 0 else gpu for gpu in (args.gpu_enc, args.gpu_dec)]
     gpu = choose_gpu(gpus[0], gpus[1], args.embeddings_always_cpu)
     log = Log(
@@ -140,6 +151,17 @@ def run_training(args: Namespace, team: Team) -> int:
         identity = identity_of(
             setting, options, train, dev, args.init_model and sha256(args.init_model)
         )
+        source_bpe, target_bpe = (
+            path and Resegmenter.load(path, vocabulary, sentences)
+            for path, vocabulary, sentences in (
+                (args.enc_bpe_model, setting.source, [example.source.words for example in train]),
+                (args.dec_bpe_model, setting.target, [example.target for example in train]),
+            )
+        )
+        if options.bpe_dropout:
+            identity["bpe_model_sha256"] = [
+                path and sha256(path) for path in (args.enc_bpe_model, args.dec_bpe_model)
+            ]
         run = Run(
             trainer=Trainer(model, train, options, team),
             setting=setting,
@@ -152,6 +174,7 @@ def run_training(args: Namespace, team: Team) -> int:
             save_each=args.out_each,
             checkpoint_seconds=args.checkpoint_seconds,
             flags=flags_of(setting.config) | asdict(options) | {"epoch": args.epoch},
+            resegmenters=(source_bpe, target_bpe),
         )
         gc.freeze()  # or the collector walks through the whole corpus again and again
         return run.execute(args.overwrite)
@@ -164,19 +187,21 @@ def run_test(args: Namespace) -> None:
     gpu = choose_gpu(args.gpu_enc, args.gpu_dec, args.embeddings_always_cpu)
     setting = setting_from(args)
     inputs = args.enc_data_file, args.enc_tree_file, args.init_model, args.setting
-    require_safe_outputs([args.output, args.attention_file], inputs)
+    more_inputs = args.unk_dictionary, *args.ensemble
+    require_safe_outputs([args.output, args.attention_file], inputs + more_inputs)
+    options = SearchOptions(**given_search(args))
 
     text = TextFiles(args.enc_data_file, None, args.enc_tree_file, args.encoding)
     total = None
     if all(path.is_file() for path in filter(None, [text.source, text.trees])):
         total = sum(1 for _ in read_sources(text, setting))  # finds bad input before any long work
-    model = load_model(setting, args.init_model)
+    models = [load_model(setting, args.init_model), *load_partners(setting, args.ensemble)]
     if gpu is not None:
-        model.to_gpu(gpu)
+        for model in models:
+            model.to_gpu(gpu)
 
-    options = options_from(args, SearchOptions)
     translations: Iterable[Translation] = chain.from_iterable(
-        translate(model, setting, chunk, options, args.attention_file is not None)
+        translate(models, setting, chunk, options, args.attention_file is not None)
         for chunk in in_chunks(read_sources(text, setting), text.source)
     )
     if args.verbose and sys.stderr.isatty() and (args.output or not sys.stdout.isatty()):

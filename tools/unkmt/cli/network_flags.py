@@ -8,14 +8,15 @@ from typing import Any, TypeVar
 
 from LSTMEncDecAttn import ATTENTIONS, ENCODERS, Config
 from unkmt.cli import Parser
+from unkmt.errors import UserError
 from unkmt.model_files import MAX_LAYERS, MAX_WIDTH
-from unkmt.search import SearchOptions
+from unkmt.search import MAX_BEAM, MAX_LENGTH, SearchOptions
+from unkmt.text.dictionary import read_dictionary
 from unkmt.text.lines import MAX_TOKENS, add_encoding_option, text_encoding
 from unkmt.training.optimizers import OPTIMIZERS
 from unkmt.training.options import TrainingOptions
 
 T = TypeVar("T")
-MAX_BEAM = 1000
 LARGE = 10**9
 CONFIG_FLAGS = {
     "embed": "embed_dim",
@@ -58,18 +59,48 @@ def flags_of(config: Config) -> dict[str, Any]:
 
 class _Defaults(argparse.ArgumentDefaultsHelpFormatter):
     def _get_help_string(self, action: argparse.Action) -> str | None:
-        quiet = action.default is None or action.nargs == 0 or "default" in (action.help or "")
+        quiet = (
+            action.default in (None, []) or action.nargs == 0 or "default" in (action.help or "")
+        )
         return action.help if quiet else super()._get_help_string(action)
 
 
 def add_search_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("search").add_argument
     add("--beam-size", type=within(1, MAX_BEAM), metavar="N", help="hypotheses kept")
-    add("--max-length", type=within(1, 10 * MAX_TOKENS), metavar="N", help="most output tokens")
-    add("--min-length", type=within(0, 10 * MAX_TOKENS), metavar="N", help="fewest output tokens")
-    add("--without-unk", action="store_true", help="never output an unknown word")
-    add("--without-repeat-words", action="store_true", help="never output a token twice")
-    add("--length-normalized", action="store_true", help="rank the final beam by cost per token")
+    add("--max-length", type=within(1, MAX_LENGTH), metavar="N", help="most output tokens")
+    add("--min-length", type=within(0, MAX_LENGTH), metavar="N", help="fewest output tokens")
+    switch: dict[str, Any] = {"action": argparse.BooleanOptionalAction}
+    add("--without-unk", **switch, help="never output an unknown word")
+    add("--without-repeat-words", **switch, help="never output a token twice")
+    add("--length-normalized", **switch, help="rank the final beam by cost per token")
+    add("--copy-unk", **switch, help="replace UNK by the word that it attended to most")
+    add("--unk-dictionary", type=Path, metavar="FILE", help="or by that word's entry, if any")
+
+
+def given_search(args: argparse.Namespace) -> dict[str, Any]:
+    """The fields of SearchOptions that the flags set."""
+    given = {field.name: getattr(args, field.name) for field in fields(SearchOptions)}
+    given["unk_dictionary"] = args.unk_dictionary and read_dictionary(args.unk_dictionary)
+    return {name: value for name, value in given.items() if value is not None}
+
+
+def training_options_from(args: argparse.Namespace) -> TrainingOptions:
+    options = options_from(args, TrainingOptions)
+    if options.optimizer == "AdaDelta":
+        if options.lrate >= 1:
+            raise UserError("AdaDelta takes --lrate as its rho, which must be below 1; try 0.95")
+        if options.lrate_zero_at or options.weight_decay:
+            raise UserError("AdaDelta has no rate for --lrate-zero-at or --weight-decay to use")
+    if 0 < options.lrate_zero_at < args.epoch:
+        raise UserError(f"--lrate-zero-at must be at least the {args.epoch} epochs of -E")
+    if options.blackout and options.label_smoothing:
+        raise UserError("--label-smoothing needs the full softmax, not --blackout")
+    if bool(options.bpe_dropout) != bool(args.enc_bpe_model or args.dec_bpe_model):
+        raise UserError("--bpe-dropout goes with --enc-bpe-model, --dec-bpe-model or both")
+    if args.enc_bpe_model and args.enc_tree_file:
+        raise UserError("--enc-bpe-model would change the tokens under the trees")
+    return options
 
 
 def parser() -> argparse.ArgumentParser:
@@ -101,6 +132,8 @@ def parser() -> argparse.ArgumentParser:
     add("--enc-devel-tree-file", **path, help="trees of --enc-devel-data-file")
     add("-S", "--setting", **path, help="a network's shape and vocabularies; overrides the flags")
     add("-M", "--init-model", **path, help="weights to start from, or to translate with")
+    add("--ensemble", **path, nargs="+", default=[],
+        help="test: more weights, each beside its setting, that translate together with -M")
     add("-O", "--output", metavar="PATH",
         help="train: prefix of .setting and .epochN (default: model); test: file of translations")
     add("--attention-file", **path, help="test: also write attention weights, as JSON lines")
@@ -119,6 +152,8 @@ def parser() -> argparse.ArgumentParser:
     add("--merge-encoder-fwbw", **bit, help="upper encoder layers read both directions")
     add("--encoder", choices=ENCODERS, help="the thesis's, or the talk's a, b and c")
     add("--reverse-source", **switch, help="a forward encoder reads the words last to first")
+    add("--scale-embeddings", **switch, help="multiply them by the root of -D: they learn faster")
+    add("--tie-embeddings", **switch, help="the target embeddings are the output layer's weights")
 
     add = top.add_argument_group("training").add_argument
     add("-E", "--epoch", type=within(1), default=13, metavar="N", help="epochs in all")
@@ -126,14 +161,21 @@ def parser() -> argparse.ArgumentParser:
     add("--out-each", type=within(0), default=0, metavar="N", help="also save every N epochs")
     add("--checkpoint-seconds", type=within(0, kind=float), default=180, metavar="S",
         help="time between checkpoints")
-    add("--optimizer", choices=OPTIMIZERS, help="with Chainer's defaults")
+    add("--optimizer", choices=OPTIMIZERS, help="Chainer's four, or Muon")
     add("--lrate", type=within(0, kind=float), metavar="X", help="rate; AdaDelta's rho")
     add("--lrate-decay", type=within(0, 1, float), metavar="X", help="factor of one decay")
     add("--lrate-decay-at", type=within(0), metavar="N", help="always decay after N epochs")
     add("--lrate-no-decay-to", type=within(0), metavar="N",
         help="after N epochs, decay when development scores worsen")
+    add("--lrate-zero-at", type=within(0), metavar="N",
+        help="in place of decays: warm up, then fall in a line to 0 after N epochs")
+    add("--weight-decay", type=within(0, 1, float), metavar="X",
+        help="shrink the matrices by rate times X at each update")
     add("--gradient-clipping", type=within(0, kind=float), metavar="X", help="largest norm; 0: any")
     add("--dropout-rate", type=within(0, 0.999, float), metavar="X", help="share of units dropped")
+    add("--embedding-dropout", type=within(0, 0.999, float), metavar="X", help="and of embeddings")
+    add("--label-smoothing", type=within(0, 0.999, float), metavar="X",
+        help="share of each target spread over the vocabulary")
     add("--initializer-type", choices=["uniform", "normal", "chainer_default"], help="of weights")
     add("--initializer-scale", type=within(0, kind=float), metavar="X", help="their scale")
     add("--eval-accuracy", **bit, default=0, help="also log token accuracy while training")
@@ -142,6 +184,10 @@ def parser() -> argparse.ArgumentParser:
     add("--random-seed", type=within(0, 2**32 - 1), metavar="N", help="decides the whole run")
     add("--max-train-length", type=within(1, MAX_TOKENS), metavar="N",
         help="skip training pairs with a longer side")
+    add("--bpe-dropout", type=within(0, 1, float), metavar="X",
+        help="segment the training text anew each epoch, passing over this share of merges")
+    add("--enc-bpe-model", **path, help="for --bpe-dropout: the segmenter of --enc-data-file")
+    add("--dec-bpe-model", **path, help="for --bpe-dropout: the segmenter of --dec-data-file")
     add("--blackout", type=within(0, 100_000), metavar="K", help="train by BlackOut on K negatives")
     add("--blackout-alpha", type=within(0, 1, float), metavar="X", help="draw them by count^X")
     # fmt: on

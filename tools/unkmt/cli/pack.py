@@ -1,10 +1,12 @@
 """`unkmt pack`: store a model's segmenters beside it."""
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 
+from unkmt.cli.network_flags import add_search_flags, given_search
 from unkmt.text.segmenters import Characters, Segmenter, Words, load_segmenter
-from unkmt.translator import write_manifest
+from unkmt.translator import THESIS_SEARCH, write_manifest
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -13,6 +15,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         parser.add_argument(
             f"--{side}", required=True, help="words, chars, or the file of a learnt segmenter"
         )
+    parser.add_argument(
+        "--ensemble", nargs="+", type=Path, default=[], metavar="FILE", help="more weights"
+    )
+    add_search_flags(parser)  # they become the translator's defaults
 
 
 def _segmenter(name: str) -> Segmenter:
@@ -22,4 +28,6 @@ def _segmenter(name: str) -> Segmenter:
 
 def run(args: argparse.Namespace) -> None:
     args.weights.stat()  # refuses a missing file
-    write_manifest(args.weights, _segmenter(args.source), _segmenter(args.target))
+    segmenters = _segmenter(args.source), _segmenter(args.target)
+    search = replace(THESIS_SEARCH, **given_search(args))
+    write_manifest(args.weights, *segmenters, args.ensemble, search)

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from unkmt.cli.record import add_runs_argument
+from unkmt.cli.compare import add_comparison_arguments
 from unkmt.errors import UserError
 from unkmt.evaluation.comparison import compare
 from unkmt.evaluation.report import render_page, render_picture
@@ -13,20 +13,20 @@ from unkmt.text.lines import write_lines
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_runs_argument(parser)
+    add_comparison_arguments(parser)
     parser.add_argument("-o", "--output", metavar="FILE", type=Path, help="the HTML page")
     parser.add_argument(
         "--picture",
         metavar="FILE.png",
         type=Path,
-        help="UNK against BLEU beside the learning curves, for the largest scale among the runs",
+        help="the first chart, for the largest scale among the runs",
     )
 
 
 def run(args: argparse.Namespace) -> None:
     if not (args.output or args.picture):
         raise UserError("name what to write, with -o FILE or --picture FILE.png")
-    groups = compare(load_runs(args.folders), with_audit=bool(args.output))
+    groups = compare(load_runs(args.folders), with_audit=bool(args.output), baseline=args.baseline)
     if args.output:
         write_lines(args.output, [render_page(groups)])
     if args.picture:

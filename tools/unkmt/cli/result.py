@@ -16,9 +16,15 @@ from unkmt.text.segmenters import Words
 SAMPLES = 5
 
 
+def _name(text: str) -> str:
+    if not published.NAME.fullmatch(text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not letters, digits and ._+-")
+    return text
+
+
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", metavar="DIR", type=Path, help="a recipe's output folder")
-    parser.add_argument("--name", required=True, choices=published.NAMES)
+    parser.add_argument("--name", required=True, type=_name, help="such as pattern1 or best")
     parser.add_argument("--scale", required=True, choices=published.SCALES)
 
 

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from unkmt.errors import UserError
-from unkmt.text.bpe_learning import MERGES, learn_bpe
+from unkmt.files import require_safe_outputs
 from unkmt.text.filters import add_filter_arguments, at_least, read_inputs
 from unkmt.text.lines import (
     MAX_SENTENCE_CHARACTERS,
@@ -14,26 +14,29 @@ from unkmt.text.lines import (
     split_tokens,
     write_lines,
 )
-from unkmt.text.segmenters import BPE, SEGMENTERS, Segmenter, load_segmenter, save_segmenter
+from unkmt.text.segmenters import SEGMENTERS, Segmenter, load_segmenter, save_segmenter
+from unkmt.text.subword_learning import MERGES, learn_bpe, learn_unigram, network_vocabulary
 from unkmt.text.vocabulary import THRESHOLD
 
 KINDS = {
     "words": "MeCab's words, for Japanese or English (pattern 1)",
     "chars": "characters (pattern 2)",
     "bpe": "subwords, by a model that --learn makes (pattern 3)",
+    "unigram": "SentencePiece's subwords and bytes, by a model that --learn makes",
 }
+LEARNERS = {"bpe": learn_bpe, "unigram": learn_unigram}
 LEARNING_OPTIONS = ("merges", "threshold", "over_words")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     kinds = parser.add_subparsers(dest="kind", required=True)
-    parser.set_defaults(learn=None, model=None)
+    parser.set_defaults(learn=None, model=None, vocabulary=None)
     for kind, summary in KINDS.items():
         command = kinds.add_parser(kind, help=summary, description=summary)
         add_filter_arguments(command)
         command.add_argument("--join", action="store_true", help="remove markers and spaces")
         command.add_argument("--model", metavar="FILE", help="a saved segmenter")
-        if kind == BPE.kind:
+        if kind in LEARNERS:
             _add_learning_arguments(command)
 
 
@@ -46,20 +49,31 @@ def _add_learning_arguments(parser: argparse.ArgumentParser) -> None:
         help="learn from the text to be segmented (Japanese), then any other (English); "
         "save as --model",
     )
-    group.add_argument("--merges", type=at_least(1), metavar="N", help=f"default: {MERGES}")
+    group.add_argument(
+        "--merges",
+        type=at_least(1),
+        metavar="N",
+        help=f"subwords to learn, besides the characters (default: {MERGES})",
+    )
     group.add_argument(
         "--threshold",
         type=at_least(1),
         metavar="N",
-        help=f"split subwords that the first text has fewer times (default: {THRESHOLD})",
+        help="bpe: split subwords that the first text has fewer times; "
+        f"unigram: spell rarer characters in bytes (default: {THRESHOLD})",
     )
     group.add_argument("--over-words", action="store_true", help="split into MeCab's words first")
+    group.add_argument(
+        "--vocabulary",
+        metavar="FILE",
+        help="also write a network's vocabulary, with the bytes or characters to fall back on",
+    )
 
 
 def run(args: argparse.Namespace) -> None:
     learning = {name: getattr(args, name) for name in LEARNING_OPTIONS if hasattr(args, name)}
-    if learning and not args.learn:
-        raise UserError("--merges, --threshold and --over-words go with --learn")
+    if (learning or args.vocabulary) and not args.learn:
+        raise UserError("--vocabulary, --merges, --threshold and --over-words go with --learn")
     if args.learn:
         _learn(args, learning)
     if args.join:
@@ -73,13 +87,18 @@ def _learn(args: argparse.Namespace, options: dict) -> None:
         raise UserError("--learn needs --model FILE to save to, and takes no --join or bare -o")
     if Path(args.model).resolve() in [Path(path).resolve() for path in args.learn + args.files]:
         raise UserError(f"{args.model}: --model would overwrite this text")
+    require_safe_outputs([args.vocabulary], [*args.learn, *args.files, args.model, args.output])
     target, *others = (
         list(read_lines(path, args.encoding, MAX_SENTENCE_CHARACTERS)) for path in args.learn
     )
     if not any(map(split_tokens, target)):
         raise UserError(f"{display_name(args.learn[0])}: no text to learn from")
     other = [line for lines in others for line in lines]
-    save_segmenter(learn_bpe(target, other, **options), args.model)
+    segmenter = LEARNERS[args.kind](target, other, **options)
+    save_segmenter(segmenter, args.model)
+    if args.vocabulary:
+        entries = network_vocabulary(segmenter, target, options.get("threshold", THRESHOLD))
+        write_lines(args.vocabulary, (f"{token}\t{count}" for token, count in entries))
 
 
 def _segmenter(args: argparse.Namespace) -> Segmenter:
@@ -88,6 +107,6 @@ def _segmenter(args: argparse.Namespace) -> Segmenter:
         if segmenter.kind != args.kind:
             raise UserError(f"{args.model} segments into {segmenter.kind}, not {args.kind}")
         return segmenter
-    if args.kind == BPE.kind:
-        raise UserError("bpe needs --model FILE; make one with --learn TEXT --model FILE")
+    if args.kind in LEARNERS:
+        raise UserError(f"{args.kind} needs --model FILE; make one with --learn TEXT --model FILE")
     return SEGMENTERS[args.kind]()

@@ -3,19 +3,18 @@
 import argparse
 import sys
 from collections.abc import Iterator
-from dataclasses import asdict
 from itertools import count, tee
 from pathlib import Path
 
-from unkmt.cli.network_flags import MAX_BEAM, add_search_flags, options_from, within
+from unkmt.cli.network_flags import add_search_flags, given_search, within
 from unkmt.devices import keep_freed_memory
 from unkmt.errors import UserError
 from unkmt.files import require_safe_outputs
-from unkmt.search import SearchOptions
+from unkmt.search import MAX_BEAM
 from unkmt.text.lines import add_encoding_option, read_lines, require_same_length, write_lines
 from unkmt.text.segmenters import Segmenter
 from unkmt.translation import CHUNK_SENTENCES, in_chunks
-from unkmt.translator import THESIS_SEARCH, Translator
+from unkmt.translator import Translator
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,12 +29,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--score", metavar="JAPANESE", help="give the log-probability of these translations")
     add("--picture", type=Path, metavar="FILE.svg", help="draw the last sentence's attention")
     add_search_flags(parser)
-    parser.set_defaults(**asdict(THESIS_SEARCH))
 
 
 def run(args: argparse.Namespace) -> None:
     keep_freed_memory()
-    require_safe_outputs([args.output, args.picture], [args.file, args.score])
+    require_safe_outputs([args.output, args.picture], [args.file, args.score, args.unk_dictionary])
     translator = Translator.load(args.folder, args.gpu)
     if args.picture and not translator.setting.config.attention:
         raise UserError("this model has no attention to draw")
@@ -58,7 +56,7 @@ def _checked(path: str, encoding: str, segmenter: Segmenter) -> Iterator[str]:
 
 
 def _translations(translator: Translator, args: argparse.Namespace) -> Iterator[str]:
-    search, numbers = asdict(options_from(args, SearchOptions)), count(1)
+    search, numbers = given_search(args), count(1)
     prompt = "English> " if args.file == "-" and sys.stdin.isatty() else ""
     print(prompt, end="", file=sys.stderr, flush=True)
     lines = _checked(args.file, args.encoding, translator.source)

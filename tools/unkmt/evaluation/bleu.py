@@ -5,6 +5,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+from numpy.typing import NDArray
 from sacrebleu.metrics import BLEU
 from sacrebleu.significance import PairedTest, Result
 
@@ -34,6 +36,18 @@ def sentence_bleu(hypothesis: Sequence[str], reference: Sequence[str]) -> float:
     counted = _metric().corpus_score(_lines([hypothesis]), [_lines([reference])])
     precisions = [n / total for n, total in zip(counted.counts, counted.totals, strict=True) if n]
     return counted.bp * math.prod(precisions) ** (1 / len(precisions)) if precisions else 0.0
+
+
+def sentence_statistics(hypotheses: Sentences, references: Sentences) -> NDArray[np.int64]:
+    """Per sentence: both lengths, the matches of each order, and the n-grams of each order."""
+    metric = _metric()
+    return np.array(metric._extract_corpus_statistics(_lines(hypotheses), [_lines(references)]))
+
+
+def bleu_of_sums(sums: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The BLEU of each row of summed `sentence_statistics`."""
+    rows = sums.astype(int).tolist()
+    return np.array([_fraction(BLEU.compute_bleu(r[2:6], r[6:], *r[:2]).score) for r in rows])
 
 
 def estimate(hypotheses: Sentences, references: Sentences) -> Estimate:

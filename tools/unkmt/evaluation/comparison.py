@@ -1,6 +1,6 @@
 """Measure runs against each other, in groups that are fair to compare."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from itertools import combinations
@@ -11,11 +11,15 @@ from unkmt.evaluation.audit import Reading, audit
 from unkmt.evaluation.bleu import Estimate, estimate, paired_p_value
 from unkmt.evaluation.claims import Difference, Verdict, judge_slides, judge_thesis
 from unkmt.evaluation.runs import Run
+from unkmt.evaluation.variants import Variant, measure_variants
+
+PATTERNS, TREE_MODELS, VARIANTS = "Patterns", "Tree models", "Variants"
+SHOWN_VARIANTS = 4
 
 
 @dataclass(frozen=True)
 class Group:
-    """The thesis's patterns, or the slides' models, at one scale and on one split."""
+    """The thesis's patterns, the slides' models or our variants, at one scale and on one split."""
 
     title: str
     runs: list[Run]
@@ -23,10 +27,21 @@ class Group:
     differences: list[Difference]
     verdicts: list[Verdict]
     audit: list[Reading]
+    variants: Sequence[Variant] = ()
+
+    @property
+    def kind(self) -> str:
+        return VARIANTS if self.variants else _kind(self.runs[0])
 
     @property
     def of_patterns(self) -> bool:
-        return _is_pattern(self.runs[0])
+        return self.kind == PATTERNS
+
+    @property
+    def shown(self) -> list[Run]:
+        """Few enough to stand side by side: of variants, the baseline and the highest by BLEU."""
+        ranked = sorted(self.variants, key=lambda v: (not v.is_baseline, -v.bleu.mean))
+        return [variant.runs[0] for variant in ranked[:SHOWN_VARIANTS]] or self.runs
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -36,33 +51,45 @@ class Group:
             "paired": list(map(asdict, self.differences)),
             "claims": list(map(asdict, self.verdicts)),
             "audit": list(map(asdict, self.audit)),
+            "variants": [variant.as_json() for variant in self.variants],
         }
 
     def _run_as_json(self, run: Run) -> dict[str, Any]:
+        figures = None
+        if run.name in published.PATTERNS:
+            figures = published.PATTERNS[run.name]._asdict()
+        elif run.name in published.TREE_MODELS:
+            figures = {"log_likelihood": published.TREE_MODELS[run.name]}
         return {
             "name": run.name,
             "label": run.label,
             **run.scores,
-            "margins": {metric: e.margin for metric, e in self.estimates[run.label].items()},
+            "margins": {
+                metric: e.margin for metric, e in self.estimates.get(run.label, {}).items()
+            },
             "dev_sentence_loss": run.result["dev_sentence_loss"],
             "comparable_with_thesis": not run.differences,
-            "published": published.PATTERNS[run.name]._asdict()
-            if self.of_patterns
-            else {"log_likelihood": published.TREE_MODELS[run.name]},
+            "published": figures,
         }
 
 
-def compare(runs: Sequence[Run], *, with_audit: bool = False) -> list[Group]:
-    alike = defaultdict(list)
+def compare(
+    runs: Sequence[Run], *, with_audit: bool = False, baseline: str | None = None
+) -> list[Group]:
+    alike: dict[tuple[Any, ...], list[Run]] = defaultdict(list)
     for run in runs:
-        kind = f"{'Patterns' if _is_pattern(run) else 'Tree models'} at {run.scale} scale"
         split = run.result["corpus"]["split_sha256"]
-        alike[kind, split, tuple(run.sources), tuple(run.references)].append(run)
-    kinds = [kind for kind, *_ in alike]
-    return [
-        _measure(kind if kinds.count(kind) == 1 else f"{kind}, split {split[:8]}", same, with_audit)
-        for (kind, split, *_), same in alike.items()
-    ]
+        alike[_kind(run), run.scale, split, tuple(run.sources), tuple(run.references)].append(run)
+    splits = Counter((kind, scale) for kind, scale, *_ in alike)
+    groups = []
+    for (kind, scale, split, *text), same in alike.items():
+        title = f"{kind} at {scale} scale" + f", split {split[:8]}" * (splits[kind, scale] > 1)
+        if kind == VARIANTS:
+            patterns = alike.get((PATTERNS, scale, split, *text), [])
+            groups.append(_measure_variants(title, patterns + same, baseline))
+        else:
+            groups.append(_measure(title, same, with_audit))
+    return groups
 
 
 def omissions(groups: Sequence[Group]) -> list[str]:
@@ -77,12 +104,12 @@ def omissions(groups: Sequence[Group]) -> list[str]:
             else "their test sets differ."
         )
         for one, other in combinations(groups, 2)
-        if one.of_patterns == other.of_patterns
+        if one.kind == other.kind
     ]
 
 
 def _measure(title: str, runs: list[Run], with_audit: bool) -> Group:
-    of_patterns = _is_pattern(runs[0])
+    of_patterns = _kind(runs[0]) == PATTERNS
     words = {"bleu": {run: run.words for run in runs}}
     pairs = [(runs[0], run) for run in runs[1:]]  # the slides' models, against the baseline
     if of_patterns:
@@ -109,5 +136,25 @@ def _measure(title: str, runs: list[Run], with_audit: bool) -> Group:
     return Group(title, runs, estimates, differences, verdicts, readings)
 
 
-def _is_pattern(run: Run) -> bool:
-    return run.name in published.PATTERNS
+def _measure_variants(title: str, runs: list[Run], baseline: str | None) -> Group:
+    variants = measure_variants(runs, baseline)
+    base = next(variant.runs for variant in variants if variant.is_baseline)
+    singles = [v.runs[0] for v in variants if len(v.runs) == len(base) == 1 and not v.is_baseline]
+    differences = [
+        Difference(
+            base[0].label,
+            run.label,
+            "bleu",
+            run.scores["bleu"] - base[0].scores["bleu"],
+            paired_p_value(base[0].words, run.words, run.reference_words),
+        )
+        for run in singles
+        if run.name not in published.PATTERNS
+    ]
+    return Group(title, runs, {}, differences, [], [], variants)
+
+
+def _kind(run: Run) -> str:
+    if run.name in published.PATTERNS:
+        return PATTERNS
+    return TREE_MODELS if run.name in published.TREE_MODELS else VARIANTS

@@ -8,9 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from unkmt.evaluation import published
+from unkmt.evaluation import drawing, published
 from unkmt.evaluation.breakdown import Breakdown
 from unkmt.evaluation.comparison import Group
+from unkmt.evaluation.variants import Measure, Variant
 
 # Okabe and Ito's, which colour-blind readers can tell apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
@@ -20,7 +21,9 @@ CELL = 0.22  # of a heat map
 
 
 def overview(group: Group) -> Figure:
-    """UNK against BLEU, beside the learning curves."""
+    """UNK against BLEU, beside the learning curves; or a row for each variant."""
+    if group.variants:
+        return _variants(group.variants)
     figure = Figure(figsize=(WIDTH, HEIGHT), layout="constrained")
     left, right = figure.subplots(1, 2)
     _unknown_against_bleu(left, group)
@@ -61,6 +64,38 @@ def heat_map(source: Sequence[str], output: Sequence[str], weights: np.ndarray) 
     axes.tick_params(length=0, labeltop=True, labelbottom=False)
     axes.spines[:].set_visible(False)
     return figure
+
+
+def _variants(variants: Sequence[Variant]) -> Figure:
+    figure = Figure(figsize=(WIDTH, 1.3 + 0.26 * len(variants)), layout="constrained")
+    counts, recall, bleu = figure.subplots(1, 3, sharey=True, width_ratios=(3, 4, 5))
+    rows = range(len(variants))
+    bars = counts.barh(rows, [variant.unk for variant in variants], 0.6, color="#bbbbbb")
+    counts.bar_label(bars, fmt="{:.0f}", padding=3, size=9)
+    counts.set_yticks(rows, [drawing.printable(variant.label) for variant in variants])
+    counts.set(title="UNKs", ylim=(len(variants) - 0.4, -0.6))
+    counts.margins(x=0.25)
+    _gains(recall, "Recall of rare words", variants, [v.rare_recall for v in variants])
+    _gains(bleu, "BLEU", variants, [v.bleu for v in variants])
+    figure.supxlabel(
+        "Dots: means. Ticks: seeds. Dashes: the baseline. A bar that crosses them is within noise.",
+        size=9,
+    )
+    return figure
+
+
+def _gains(
+    axes: Axes, title: str, variants: Sequence[Variant], measures: Sequence[Measure]
+) -> None:
+    colours = {"higher": COLOURS[0], "lower": COLOURS[1]}
+    for row, (variant, measure) in enumerate(zip(variants, measures, strict=True)):
+        colour = colours.get(measure.verdict, "grey")
+        axes.errorbar(measure.mean, row, xerr=measure.gain.margin, fmt="o", ms=5, color=colour)
+        axes.plot(measure.by_seed, [row] * len(measure.by_seed), "k|", ms=7, zorder=3)
+        if variant.is_baseline:
+            axes.axvline(measure.mean, color="grey", ls="--", lw=1)
+    axes.grid(alpha=0.25)
+    axes.set(title=title)
 
 
 def _unknown_against_bleu(axes: Axes, group: Group) -> None:

@@ -1,5 +1,6 @@
 """What the thesis and the slides report, and the settings behind the thesis's table."""
 
+import re
 from typing import NamedTuple
 
 from unkmt.text.lines import MAX_TOKENS
@@ -28,6 +29,7 @@ TREE_MODELS = {
 }
 
 NAMES = (*PATTERNS, *TREE_MODELS)
+NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._+-]*")  # any other name is a variant's
 SCALES = ("thesis", "medium", "quick")
 
 # Appendix B's two commands, and the defaults that they rely on.
@@ -55,6 +57,17 @@ THESIS_TRAINING = {
     "blackout": 0,
     "max_train_length": MAX_TOKENS,
 }
+# Off in the thesis. A record from before they existed lacks them.
+EXTRA_TRAINING = (
+    "scale_embeddings",
+    "tie_embeddings",
+    "label_smoothing",
+    "embedding_dropout",
+    "weight_decay",
+    "lrate_zero_at",
+    "bpe_dropout",
+)
+EXTRA_SEARCH = {"copy_unk": False, "unk_dictionary": "", "ensemble": ""}
 # Section 2.8 and appendix B, by the name of the recipes' stage.
 THESIS_PREPARATION: dict[str, dict[str, int]] = {
     "learn-bpe": {"merges": 10000, "threshold": 3, "over_words": False},
@@ -72,5 +85,5 @@ THESIS_SEARCH = {
 
 
 def label(name: str) -> str:
-    """`pattern2 (characters)`, or a tree model's name."""
+    """`pattern2 (characters)`, or any other run's name."""
     return f"{name} ({PATTERNS[name].units})" if name in PATTERNS else name

@@ -53,8 +53,8 @@ def render_picture(group: Group) -> bytes:
 
 
 def _section(group: Group) -> dict[str, Any]:
-    runs = group.runs
-    frequency = accuracy_by_frequency(runs, runs[0].training_word_counts())
+    runs = group.shown
+    frequency = accuracy_by_frequency(runs, runs[0].training_counts)
     with drawing.style():
         overview = drawing.svg(figures.overview(group))
         breakdowns = drawing.svg(figures.breakdowns(frequency, bleu_by_length(runs)))

@@ -3,6 +3,7 @@
 import argparse
 import os
 import platform
+from collections import Counter
 from collections.abc import Mapping
 from importlib.metadata import distributions
 from pathlib import Path
@@ -18,23 +19,38 @@ from unkmt.evaluation.documents import (
     read_epochs,
     read_versioned,
 )
+from unkmt.evaluation.rare_words import word_counts
 from unkmt.evaluation.scores import read_pair, score
+from unkmt.files import sha256
 from unkmt.text.corpus import HELD_OUT
+from unkmt.text.lines import read_lines
 
 RESULT = "result.json"
 OUTPUT = "test.out"
 HISTORY = "model/model.history.json"
 SOURCES = "corpus/test.en"
 REFERENCES = "corpus/test.ja"
+TRAINING_TEXT = "corpus/train.ja"
 CORPUS_FIELDS: Fields = {"sha256": str, "split_sha256": str, "pinned": bool, "options": dict}
 
-_PACKAGES = ("unkmt", "numpy", "cupy", "mecab-python3", "ipadic", "subword-nmt", "sacrebleu")
+_PACKAGES = (
+    "unkmt",
+    "numpy",
+    "cupy",
+    "mecab-python3",
+    "ipadic",
+    "subword-nmt",
+    "sentencepiece",
+    "sacrebleu",
+)
 _VENDORED = Path(__file__).parents[1] / "_vendor"
+_COUNTS: dict[str, Counter[str]] = {}
 _PATH_SETTINGS = ("_file", "output", "setting", "init_model")
 
 
 def build_result(folder: Path, name: str, scale: str) -> dict[str, Any]:
-    scores = score(*read_pair(folder / OUTPUT, folder / REFERENCES))
+    pair = read_pair(folder / OUTPUT, folder / REFERENCES)
+    scores = score(*pair, training_counts=training_counts(folder))
     history = read_versioned(folder / HISTORY, {"settings": dict})
     epochs = read_epochs(folder / HISTORY)
     last = epochs[-1] if epochs else {}
@@ -51,7 +67,7 @@ def build_result(folder: Path, name: str, scale: str) -> dict[str, Any]:
         "epochs": last.get("epoch", 0),
         "training_seconds": round(sum(entry.get("seconds") or 0 for entry in epochs), 1),
         "settings": _training_settings(history["settings"]),
-        "search": _flags(stages, "translate", published.THESIS_SEARCH),
+        "search": _flags(stages, "translate", published.THESIS_SEARCH | published.EXTRA_SEARCH),
         "preparation": {
             stage: _flags(stages, stage, wanted)
             for stage, wanted in published.THESIS_PREPARATION.items()
@@ -64,6 +80,14 @@ def build_result(folder: Path, name: str, scale: str) -> dict[str, Any]:
     }
     differences = differences_from_thesis(result)
     return result | {"comparable_with_thesis": not differences, "differences": differences}
+
+
+def training_counts(folder: Path) -> Counter[str]:
+    """How often each of MeCab's words stands in the Japanese training text."""
+    digest = sha256(folder / TRAINING_TEXT)  # the runs of a sweep have one text between them
+    if digest not in _COUNTS:
+        _COUNTS[digest] = word_counts(read_lines(folder / TRAINING_TEXT))
+    return _COUNTS[digest]
 
 
 def differences_from_thesis(result: dict[str, Any]) -> list[str]:
@@ -80,6 +104,8 @@ def differences_from_thesis(result: dict[str, Any]) -> list[str]:
             differences.append(f"corpus option {option} is {value}")
     differences += _departures(result["settings"], published.THESIS_TRAINING)
     differences += _departures(result["search"], published.THESIS_SEARCH)
+    for part, extras in ("settings", published.EXTRA_TRAINING), ("search", published.EXTRA_SEARCH):
+        differences += [f"{name} is on" for name in extras if result[part].get(name)]
     for stage, wanted in published.THESIS_PREPARATION.items():
         differences += _departures(result.get("preparation", {}).get(stage, wanted), wanted)
     if result["epochs"] < result["settings"].get("epoch", 0):
@@ -113,7 +139,9 @@ def _flags(stages: dict[str, Any], stage: str, wanted: Mapping[str, Any]) -> dic
     for name, value in wanted.items():
         flag = "--" + name.replace("_", "-")
         if isinstance(value, bool):
-            parser.add_argument(flag, action="store_true")
+            parser.add_argument(flag, action=argparse.BooleanOptionalAction, default=False)
+        elif isinstance(value, str):  # files: the record holds no paths
+            parser.add_argument(flag, nargs="+", type=lambda path: Path(path).name)
         else:
             parser.add_argument(flag, type=int)
     try:

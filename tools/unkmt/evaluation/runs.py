@@ -2,6 +2,7 @@
 
 import inspect
 import math
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -21,6 +22,7 @@ from unkmt.evaluation.documents import (
     read_versioned,
     require_fields,
 )
+from unkmt.evaluation.rare_words import rare_matches, word_counts
 from unkmt.evaluation.result import (
     CORPUS_FIELDS,
     HISTORY,
@@ -29,12 +31,12 @@ from unkmt.evaluation.result import (
     RESULT,
     SOURCES,
     differences_from_thesis,
+    training_counts,
 )
 from unkmt.evaluation.scores import METRICS, retokenise, score
 from unkmt.files import atomic_write, write_json
 from unkmt.text import corpus
 from unkmt.text.lines import read_lines, read_sentences, require_same_length, split_tokens
-from unkmt.text.segmenters import Words
 
 CURVE = "history.json"
 
@@ -79,7 +81,7 @@ class Run:
     @cached_property
     def scores(self) -> dict[str, Any]:
         """Measured afresh from test.out, which may be newer than result.json."""
-        return score(self.outputs, self.reference_tokens)
+        return score(self.outputs, self.reference_tokens, training_counts=self.training_counts)
 
     @cached_property
     def words(self) -> Sentences:
@@ -93,15 +95,15 @@ class Run:
     def reference_words(self) -> Sentences:
         return retokenise(self.reference_tokens)
 
-    def training_word_counts(self) -> Counter[str]:
-        """How often each of MeCab's words stands in the Japanese training text."""
+    @cached_property
+    def training_counts(self) -> Counter[str]:
         if _has_corpus(self.folder):
-            lines: Iterable[str] = read_lines(self.folder / "corpus/train.ja")
-        else:
-            split = corpus.pinned_split(**self.result["corpus"]["options"])
-            lines = (pair.ja for pair in split.train)
-        segment = Words().segment
-        return Counter(word for line in lines for word in segment(line.replace(" ", "")))
+            return training_counts(self.folder)
+        return _pinned_counts(**self.result["corpus"]["options"])
+
+    @cached_property
+    def rare_matches(self) -> list[tuple[int, int]]:
+        return rare_matches(self.words, self.reference_words, self.training_counts)
 
     def same_test_set(self, other: "Run") -> bool:
         return (self.sources, self.references) == (other.sources, other.references)
@@ -121,15 +123,19 @@ class Run:
 def load_runs(folders: Iterable[Path]) -> list[Run]:
     """Every run in or below the folders, in the order of the published tables."""
     found = {run.resolve(): run for folder in folders for run in _find_runs(folder)}
-    runs = sorted(
-        map(load_run, found.values()),
-        key=lambda run: (published.SCALES.index(run.scale), published.NAMES.index(run.name)),
-    )
+    runs = sorted(map(load_run, found.values()), key=_place)
     repeats = Counter((run.scale, run.name) for run in runs)
     for run in runs:
         if repeats[run.scale, run.name] > 1:
             run.label += f" in {run.folder}"
     return runs
+
+
+def _place(run: Run) -> tuple[int, int, list[str]]:
+    """Variants follow the published models, by name, with m500 before m2000."""
+    known = [*published.NAMES, run.name].index(run.name)
+    parts = [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", run.name)]
+    return published.SCALES.index(run.scale), known, parts
 
 
 def load_run(folder: Path) -> Run:
@@ -150,9 +156,11 @@ def read_result(folder: Path) -> dict[str, Any]:
     path = folder / RESULT
     result = read_versioned(path, _RESULT_FIELDS)
     require_fields(result["corpus"], CORPUS_FIELDS, f'{path}, in "corpus"')
-    for field, allowed in (("name", published.NAMES), ("scale", published.SCALES)):
-        if result[field] not in allowed:
-            raise UserError(f"{path}: {field} {result[field]!r} is none of {', '.join(allowed)}")
+    if result["scale"] not in published.SCALES:
+        scales = ", ".join(published.SCALES)
+        raise UserError(f"{path}: scale {result['scale']!r} is none of {scales}")
+    if not published.NAME.fullmatch(result["name"]):  # `record` makes a folder of it
+        raise UserError(f"{path}: name {result['name']!r} is not letters, digits and ._+-")
     return {"dev_sentence_loss": None} | result
 
 
@@ -194,8 +202,6 @@ def _has_corpus(folder: Path) -> bool:
 
 
 def _find_runs(folder: Path) -> list[Path]:
-    if (folder / RESULT).exists():
-        return [folder]
     if not folder.is_dir():
         raise UserError(f"{folder}: not a folder")
     found = sorted(path.parent for path in folder.rglob(RESULT))
@@ -217,7 +223,15 @@ def _pinned_test_text(path: Path, recorded: dict[str, Any]) -> tuple[list[str], 
     return sources, references
 
 
+_pinned_split = cache(corpus.pinned_split)
+
+
+@cache
+def _pinned_counts(**options: int | None) -> Counter[str]:
+    return word_counts(pair.ja for pair in _pinned_split(**options).train)
+
+
 @cache
 def _pinned_test_set(**options: int | None) -> tuple[str, list[str], list[str]]:
-    split = corpus.pinned_split(**options)
+    split = _pinned_split(**options)
     return split.sha256(), [pair.en for pair in split.test], [pair.ja for pair in split.test]

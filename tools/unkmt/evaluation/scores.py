@@ -1,7 +1,7 @@
 """Bring a translation and its reference to the same tokens, and score it."""
 
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -12,6 +12,7 @@ from sacrebleu.metrics import CHRF
 
 from unkmt.errors import UserError
 from unkmt.evaluation.bleu import Sentences, corpus_bleu
+from unkmt.evaluation.rare_words import rare_matches, rare_scores
 from unkmt.evaluation.ribes import sentence_ribes
 from unkmt.text.lines import display_name, read_sentences, require_same_length
 from unkmt.text.segmenters import Words
@@ -55,7 +56,13 @@ def total_unknown(sentences: Sentences) -> int:
     return sum(count_unknown(" ".join(tokens)) for tokens in sentences)
 
 
-def score(hypotheses: Sentences, references: Sentences, *, as_is: bool = False) -> dict[str, Any]:
+def score(
+    hypotheses: Sentences,
+    references: Sentences,
+    *,
+    as_is: bool = False,
+    training_counts: Mapping[str, int] | None = None,
+) -> dict[str, Any]:
     """Every figure of `unkmt score`. `as_is` takes the given tokens for the words."""
     words, reference_words = hypotheses, references
     bleu_thesis = None
@@ -65,8 +72,12 @@ def score(hypotheses: Sentences, references: Sentences, *, as_is: bool = False) 
             retokenise(hypotheses, whole_unknown=False), retokenise(references, whole_unknown=False)
         )
     chrf = CHRF().corpus_score(_characters(words), [_characters(reference_words)])
+    rare = {}
+    if training_counts is not None:
+        rare = rare_scores(rare_matches(words, reference_words, training_counts))
     return {
         "unk": total_unknown(hypotheses),
+        **rare,
         "bleu": corpus_bleu(words, reference_words),
         "bleu_thesis": bleu_thesis,
         "chrf": chrf.score / 100,
@@ -78,7 +89,8 @@ def score(hypotheses: Sentences, references: Sentences, *, as_is: bool = False) 
 
 def describe(scores: dict[str, Any]) -> str:
     """One figure a line, for a terminal."""
-    rows = {name: scores[name] for name in (*METRICS, "sentences", "signature")}
+    names = "unk", "rare_recall", *METRICS[1:], "sentences", "signature"
+    rows = {name: scores.get(name) for name in names}
     return "\n".join(
         f"{name:<12}{value:.4f}" if isinstance(value, float) else f"{name:<12}{value}"
         for name, value in rows.items()

@@ -7,8 +7,11 @@ from dataclasses import dataclass, field
 
 from unkmt.evaluation import published
 from unkmt.evaluation.audit import LEFT_IN, ONE_TOKEN, REMOVED, THREE_TOKENS
-from unkmt.evaluation.comparison import Group
+from unkmt.evaluation.comparison import PATTERNS, TREE_MODELS, VARIANTS, Group
+from unkmt.evaluation.rare_words import RARE_BELOW
 from unkmt.evaluation.regression import Check
+from unkmt.evaluation.runs import Run
+from unkmt.evaluation.variants import STANDARD_ERRORS, Measure
 
 _MARKUP = re.compile(r"[\\|<*`\[$]")
 
@@ -36,11 +39,13 @@ def escape(text: str) -> str:
 
 
 def group_tables(group: Group) -> list[Table]:
-    tables = [_patterns(group) if group.of_patterns else _tree_models(group)]
+    tables = [
+        {PATTERNS: _patterns, TREE_MODELS: _tree_models, VARIANTS: _variants}[group.kind](group)
+    ]
     if group.differences:
         tables.append(_differences(group))
-    rows = [[v.claim, v.metric, v.verdict, v.evidence] for v in group.verdicts]
-    tables.append(Table("Claims", ["Claim", "By", "Verdict", "Evidence"], rows))
+    if rows := [[v.claim, v.metric, v.verdict, v.evidence] for v in group.verdicts]:
+        tables.append(Table("Claims", ["Claim", "By", "Verdict", "Evidence"], rows))
     if group.audit:
         tables += [_readings(group), _artefacts(group)]
     return tables
@@ -52,11 +57,13 @@ def checks_table(checks: Sequence[Check]) -> Table:
 
 
 def _patterns(group: Group) -> Table:
-    header = ["Run", "UNK", "bleu", "bleu_thesis", "chrF", "RIBES", "Thesis UNK", "Thesis BLEU"]
+    header = ["Run", "UNK", "Rare recall", "bleu", "bleu_thesis", "chrF", "RIBES"]
+    header += ["Thesis UNK", "Thesis BLEU"]
     rows = [
         [
             run.label,
             str(run.scores["unk"]),
+            _recall(run),
             *map(str, group.estimates[run.label].values()),
             *(f"{run.scores[metric]:.3f}" for metric in ("chrf", "ribes")),
             str(published.PATTERNS[run.name].unk),
@@ -64,7 +71,7 @@ def _patterns(group: Group) -> Table:
         ]
         for run in group.runs
     ]
-    notes = [_interval_note(group)]
+    notes = [_interval_note(group), _recall_note(group)]
     if (scale := group.runs[0].scale) != "thesis":
         notes.append(
             f"At {scale} scale the figures are not comparable with the thesis's in absolute "
@@ -80,19 +87,59 @@ def _patterns(group: Group) -> Table:
 
 
 def _tree_models(group: Group) -> Table:
-    header = ["Model", "Dev log-likelihood per sentence", "bleu", "UNK", "Slides (ASPEC)"]
+    header = ["Model", "Dev log-likelihood per sentence", "bleu", "UNK", "Rare recall"]
+    header += ["Slides (ASPEC)"]
     rows = [
         [
             run.label,
             "none" if (loss := run.result["dev_sentence_loss"]) is None else f"{-loss:.2f}",
             str(group.estimates[run.label]["bleu"]),
             str(run.scores["unk"]),
+            _recall(run),
             str(published.TREE_MODELS[run.name]),
         ]
         for run in group.runs
     ]
     notes = [_interval_note(group), "Only the ranking is comparable with the slides."]
     return Table("Scores", header, rows, notes)
+
+
+def _variants(group: Group) -> Table:
+    def gain(measure: Measure) -> str:
+        return f"{measure.gain.value:+z.3f} ± {measure.gain.margin:.3f}, {measure.verdict}"
+
+    rows = [
+        [
+            v.label,
+            str(len(v.runs)),
+            f"{v.training_seconds:,.0f}",
+            f"{v.unk:.0f}",
+            f"{v.rare_recall.mean:.3f}",
+            "baseline" if v.is_baseline else gain(v.rare_recall),
+            f"{v.bleu.mean:.3f}",
+            "baseline" if v.is_baseline else gain(v.bleu),
+        ]
+        for v in group.variants
+    ]
+    repeated = any(len(variant.runs) > 1 for variant in group.variants)
+    note = (
+        f"Figures are means over seeds. ± is {STANDARD_ERRORS} standard errors of the gain, from "
+        f"the choice of {len(group.runs[0].references):,} test sentences"
+        + (" and of seeds." if repeated else " alone: no variant has a second seed.")
+    )
+    header = ["Variant", "Seeds", "Training s", "UNK", "Rare recall", "Gain", "bleu", "Gain"]
+    return Table("Scores", header, rows, [note, _recall_note(group)])
+
+
+def _recall(run: Run) -> str:
+    return "none" if (recall := run.scores["rare_recall"]) is None else f"{recall:.3f}"
+
+
+def _recall_note(group: Group) -> str:
+    return (
+        f"Rare recall is the share produced of the {group.runs[0].scores['rare_words']:,} "
+        f"reference words that the training text has under {RARE_BELOW} times."
+    )
 
 
 def _interval_note(group: Group) -> str:

@@ -29,8 +29,8 @@ def log_softmax(x: Array, weight: Weight, bias: Weight) -> Array:
 
 
 class _SoftmaxLoss(Function):
-    def __init__(self, weight: Weight, bias: Weight, targets: Index) -> None:
-        self.weight, self.bias, self.targets = weight, bias, targets
+    def __init__(self, weight: Weight, bias: Weight, targets: Index, smoothing: float) -> None:
+        self.weight, self.bias, self.targets, self.smoothing = weight, bias, targets, smoothing
 
     def forward(self, inputs: Sequence[Array]) -> tuple[Array]:
         (self.x,) = inputs
@@ -43,10 +43,14 @@ class _SoftmaxLoss(Function):
             wanted = xp.arange(len(block)), targets[rows]
             self.right[rows] = _shift(block, self.bias.array) == targets[rows]
             target_logits = block[wanted]
+            if self.smoothing:
+                target_logits += self.smoothing * (block.mean(axis=1) - target_logits)
             totals = xp.exp(block, out=block).sum(axis=1)
             losses[rows] = xp.log(totals) - target_logits
             block *= (1 / totals)[:, None]
-            block[wanted] -= 1
+            block[wanted] -= 1 - self.smoothing
+            if self.smoothing:
+                block -= self.smoothing / block.shape[1]
         return (losses,)
 
     def gradients(self, *gy: Array) -> Sequence[Array | None]:
@@ -58,10 +62,13 @@ class _SoftmaxLoss(Function):
 
 
 def softmax_loss(
-    x: Variable, weight: Weight, bias: Weight, targets: Index
+    x: Variable, weight: Weight, bias: Weight, targets: Index, smoothing: float = 0
 ) -> tuple[Variable, Array]:
-    """Each row's cross-entropy, and whether its target was the likeliest class."""
-    function = _SoftmaxLoss(weight, bias, targets)
+    """Each row's cross-entropy, and whether its target was the likeliest class.
+
+    `smoothing` is the share of the target's probability that is spread over all classes.
+    """
+    function = _SoftmaxLoss(weight, bias, targets, smoothing)
     return function.apply((x,))[0], function.right
 
 

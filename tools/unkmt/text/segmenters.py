@@ -1,13 +1,16 @@
-"""The thesis's three ways to split a sentence: words, characters and subwords."""
+"""Ways to split a sentence: the thesis's words, characters and BPE, and SentencePiece's unigram."""
 
+import base64
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
 from unkmt.errors import UserError
 from unkmt.files import read_json, write_json
+from unkmt.text import subwords
 from unkmt.text.lines import (
     MAX_SENTENCE_CHARACTERS,
     line_error,
@@ -15,35 +18,24 @@ from unkmt.text.lines import (
     require_within_limit,
     split_tokens,
 )
+from unkmt.text.subwords import MARKER
+from unkmt.text.vocabulary import SPECIALS
 
-MARKER = "@@"  # ends a subword that the next token continues
 FORMAT_VERSION = 1
-
-
-def remove_markers(tokens: Iterable[str]) -> list[str]:
-    """Take the marker off each subword, the last included. A bare `@@` marks nothing: it stays."""
-    return [token.removesuffix(MARKER) or token for token in tokens]
-
-
-def _split_false_marker(token: str) -> list[str]:
-    """Cut text that happens to end like a marked subword, so that joining cannot shorten it."""
-    if token == MARKER or not token.endswith(MARKER):
-        return [token]
-    stem = token.rstrip("@")
-    return [piece for piece in (stem, *token[len(stem) :]) if piece]
 
 
 class Segmenter(ABC):
     """`join(segment(line))` is the line without its ASCII spaces and tabs."""
 
     kind: ClassVar[str]
+    over_words = False  # whether every word that MeCab finds ends a token
 
     @abstractmethod
     def segment(self, line: str) -> list[str]: ...
 
     @staticmethod
     def join(tokens: Iterable[str]) -> str:
-        return "".join(remove_markers(tokens))
+        return subwords.join(tokens)
 
     def segment_file(self, path: str | Path, encoding: str = "utf-8") -> Iterator[list[str]]:
         return self.segment_lines(read_lines(path, encoding, MAX_SENTENCE_CHARACTERS), path)
@@ -73,6 +65,7 @@ class Words(Segmenter):
     """`mecab -O wakati` with the IPA dictionary (thesis 2.7), for Japanese and English alike."""
 
     kind = "words"
+    over_words = True
     _LOST_BY_MECAB = re.compile("([\0\v])")  # it stops at NUL and drops a vertical tab
 
     def __init__(self) -> None:
@@ -86,7 +79,7 @@ class Words(Segmenter):
         for index, part in enumerate(self._LOST_BY_MECAB.split(line)):
             words += [part] if index % 2 else split_tokens(self._tagger.parse(part)[:-1])
         if MARKER in line:
-            return [piece for word in words for piece in _split_false_marker(word)]
+            return [piece for word in words for piece in subwords.split_lookalike(word)]
         return words
 
 
@@ -104,8 +97,27 @@ class Characters(Segmenter):
         return [cluster for run in split_tokens(line) for cluster in self._clusters(run)]
 
 
-class BPE(Segmenter):
-    """subword-nmt's `apply-bpe` (thesis 2.8), on the text as it stands or on MeCab's words.
+class Subwords(Segmenter):
+    """A learnt segmenter. Its words are MeCab's, or else whatever stands between spaces."""
+
+    def __init__(self, over_words: bool) -> None:
+        if not isinstance(over_words, bool):
+            raise TypeError("over_words must be true or false")
+        self.over_words = over_words
+
+    @cached_property
+    def _split(self) -> Callable[[str], list[str]]:
+        return Words().segment if self.over_words else split_tokens
+
+    def segment(self, line: str) -> list[str]:
+        return [token for word in self._split(line) for token in self.segment_word(word)]
+
+    @abstractmethod
+    def segment_word(self, word: str) -> list[str]: ...
+
+
+class BPE(Subwords):
+    """subword-nmt's `apply-bpe` (thesis 2.8).
 
     A subword that is not in `vocabulary` is split further. An empty vocabulary admits them all.
     """
@@ -121,36 +133,31 @@ class BPE(Segmenter):
         # Not its BPE class, which reads merges from text and misreads those that hold a CR.
         from subword_nmt.apply_bpe import encode
 
+        super().__init__(over_words)
         self.merges = list(merges)
         self.vocabulary = set(vocabulary)
-        self.over_words = over_words
         self._encode = encode
-        self._split = Words().segment if over_words else split_tokens
         # Backwards, so that the earlier of two merges with the same result wins.
         self._ranks = {pair: rank for rank, pair in reversed(list(enumerate(self.merges)))}
         self._halves = {left + right: (left, right) for left, right in self._ranks}
         self._cache: dict[str, tuple[str, ...]] = {}
 
-    def segment(self, line: str) -> list[str]:
+    def segment_word(self, word: str, dropout: float = 0) -> list[str]:
+        """`dropout` is the chance of passing over a merge, drawn from Python's `random`."""
         if len(self._cache) > 50_000:  # unsegmented sentences seldom repeat: bound the memory
             self._cache.clear()
-        tokens = []
-        for word in self._split(line):
-            *inner, last = self._subwords(word)
-            *more, last = _split_false_marker(last)
-            tokens += [subword + MARKER for subword in (*inner, *more)]
-            tokens.append(last)
-        return tokens
+        *inner, last = self._subwords(word, dropout)
+        *more, last = subwords.split_lookalike(last)
+        return [*(subword + MARKER for subword in (*inner, *more)), last]
 
-    def _subwords(self, word: str) -> Iterable[str]:
+    def _subwords(self, word: str, dropout: float) -> Iterable[str]:
+        codes = self._ranks, self._halves, self.vocabulary, MARKER, (0, 2)
         try:
-            subwords = self._encode(
-                word, self._ranks, self._halves, self.vocabulary, MARKER, (0, 2), self._cache
-            )
+            pieces = self._encode(word, *codes, {} if dropout else self._cache, dropout=dropout)
         except RecursionError:  # it undoes a rare subword's merges recursively
             return list(word)
         # subword-nmt can take a literal `</w>` for its own end-of-word sign, and lose text.
-        return subwords if all(subwords) and "".join(subwords) == word else list(word)
+        return pieces if all(pieces) and "".join(pieces) == word else list(word)
 
     def settings(self) -> dict[str, Any]:
         return {
@@ -165,13 +172,62 @@ class BPE(Segmenter):
         for texts in (merges, vocabulary):
             if not isinstance(texts, list) or not all(isinstance(text, str) for text in texts):
                 raise TypeError("merges and vocabulary must be lists of text")
-        if not isinstance(settings["over_words"], bool):
-            raise TypeError("over_words must be true or false")
         pairs = [(left, right) for left, right in map(split_tokens, merges)]
         return cls(pairs, vocabulary, settings["over_words"])
 
 
-SEGMENTERS: dict[str, type[Segmenter]] = {cls.kind: cls for cls in (Words, Characters, BPE)}
+class Unigram(Subwords):
+    """SentencePiece's unigram model. What it has no piece for is spelt in bytes, so never UNK."""
+
+    kind = "unigram"
+    SPACE = "\u2581"  # SentencePiece's; here it ends the last piece of a word
+
+    def __init__(self, model: bytes, over_words: bool = False) -> None:
+        from sentencepiece import SentencePieceProcessor
+
+        super().__init__(over_words)
+        self.model, processor = model, SentencePieceProcessor()
+        try:
+            processor.load_from_serialized_proto(model)
+        except RuntimeError:
+            raise ValueError("SentencePiece cannot read the model") from None
+        pieces = processor.id_to_piece(list(range(len(processor))))
+        self._tokens = list(map(self._token, pieces))  # by SentencePiece's id
+        self._encode = processor.encode
+        self._segment_word = lru_cache(50_000)(self._spell)
+
+    @classmethod
+    def _token(cls, piece: str) -> str:
+        if subwords.BYTE.fullmatch(piece):
+            return piece
+        if not piece.endswith(cls.SPACE):
+            return piece + MARKER
+        return piece.removesuffix(cls.SPACE) or subwords.END_OF_WORD
+
+    @property
+    def inventory(self) -> list[str]:
+        """Every token that it can give. The first piece, <unk>, never comes."""
+        return [token for token in dict.fromkeys(self._tokens[1:]) if token != "<0x0A>"]
+
+    def segment_word(self, word: str) -> list[str]:
+        return list(self._segment_word(word))
+
+    def _spell(self, word: str) -> list[str]:
+        tokens = [self._tokens[index] for index in self._encode(word)]
+        # SentencePiece takes U+2581 for a space, and a word may look like a marker or like </s>.
+        if self.join(tokens) == word and not any(token in SPECIALS for token in tokens):
+            return tokens
+        return subwords.byte_tokens(f"{word} ".encode())
+
+    def settings(self) -> dict[str, Any]:
+        return {"over_words": self.over_words, "model": base64.b64encode(self.model).decode()}
+
+    @classmethod
+    def from_settings(cls, settings: dict[str, Any]) -> Self:
+        return cls(base64.b64decode(settings["model"], validate=True), settings["over_words"])
+
+
+SEGMENTERS: dict[str, type[Segmenter]] = {c.kind: c for c in (Words, Characters, BPE, Unigram)}
 
 
 def save_segmenter(segmenter: Segmenter, path: str | Path) -> None:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
 
-from unkmt.text.segmenters import MARKER, remove_markers
+from unkmt.text import subwords
 
 _LATIN = "0-9A-Za-zÀ-ÖØ-öø-ɏ"
 _PHRASE = re.compile(f"[{_LATIN}]+(?: +[{_LATIN}]+)+")
@@ -18,10 +18,10 @@ def natural_text(tokens: Sequence[str], source: str, tokens_are_words: bool) -> 
     Characters carry no spaces at all, so a Latin run that spells out adjacent words of the
     source is spaced as the source is.
     """
-    pieces = remove_markers(tokens)
+    pieces = subwords.words(tokens)
     if tokens_are_words:
-        for i, (left, right) in enumerate(pairwise(tokens)):
-            if not left.endswith(MARKER) and _LETTER.match(left[-1]) and _LETTER.match(right):
+        for i, (left, right) in enumerate(pairwise(pieces)):
+            if _LETTER.match(left[-1]) and _LETTER.match(right):
                 pieces[i] += " "
     return _RUN.sub(lambda run: _spaced_as_in(source, run[0]), "".join(pieces))
 

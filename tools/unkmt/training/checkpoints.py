@@ -10,6 +10,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+from LSTMEncDecAttn import Config
 from unkmt.errors import UserError
 from unkmt.files import exclusive
 from unkmt.layout import Layout
@@ -21,6 +22,7 @@ from unkmt.model_files import (
     require_known_version,
     write_arrays,
 )
+from unkmt.training.options import TrainingOptions
 
 STATE = f"{TRAINING}state.json"
 
@@ -54,7 +56,9 @@ class Progress:
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "Progress":
         progress = cls(**saved)
-        progress.identity, progress.tally = {**saved["identity"]}, Tally(**saved["tally"])
+        # An option that came after this run began was at its default.
+        progress.identity = asdict(Config()) | asdict(TrainingOptions()) | saved["identity"]
+        progress.tally = Tally(**saved["tally"])
         numbers = [progress.gradient_norm, progress.probe, *vars(progress.tally).values()]
         numbers += [value for epoch in progress.history for value in epoch.values()]
         counts = progress.batch, progress.updates, progress.epochs_done

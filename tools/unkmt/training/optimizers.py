@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 
 from unkmt.ops import Array, Parameters
 from unkmt.ops.base import blocks
+from unkmt.ops.parameters import Slot
 from unkmt.training.options import TrainingOptions
 
 
@@ -14,21 +15,26 @@ class SGD:
     moment_count = 0
     decays = True
 
-    def __init__(self, parameters: Parameters) -> None:
-        self.parameters, self.xp = parameters, parameters.xp
+    def __init__(self, parameters: Parameters, weight_decay: float = 0) -> None:
+        self.parameters, self.xp, self.weight_decay = parameters, parameters.xp, weight_decay
         self.moments = [self.xp.zeros_like(parameters.values) for _ in range(self.moment_count)]
 
     def update(self, scale: float, rate: float, step: int) -> None:
         """Apply the gradients times `scale`. `step` counts updates from 1."""
         for slot in self.parameters.slots:
-            values, gradient = slot.parameter.array, slot.gradient
-            if slot.rows is not None and not self.moments:  # the other rows do not move
-                values[slot.rows] -= self.change(gradient[slot.rows], scale, rate, step)
-                continue
-            values, gradient = values.reshape(-1), gradient.reshape(-1)
-            for block in blocks(values):
-                moments = [moment[slot.span][block] for moment in self.moments]
-                values[block] -= self.change(gradient[block], scale, rate, step, *moments)
+            if self.weight_decay and slot.gradient.ndim == 2:
+                slot.parameter.array[...] *= 1 - rate * self.weight_decay
+            self.move(slot, scale, rate, step)
+
+    def move(self, slot: Slot, scale: float, rate: float, step: int) -> None:
+        values, gradient = slot.parameter.array, slot.gradient
+        if slot.rows is not None and not self.moments:  # the other rows do not move
+            values[slot.rows] -= self.change(gradient[slot.rows], scale, rate, step)
+            return
+        values, gradient = values.reshape(-1), gradient.reshape(-1)
+        for block in blocks(values):
+            moments = [moment[slot.span][block] for moment in self.moments]
+            values[block] -= self.change(gradient[block], scale, rate, step, *moments)
 
     def change(self, g: Array, scale: float, rate: float, step: int, *moments: Array) -> Array:
         """What to subtract from the weights. Updates `moments` in place, and leaves `g` alone."""
@@ -80,7 +86,48 @@ class AdaDelta(SGD):
         return change
 
 
-OPTIMIZERS = {rule.__name__: rule for rule in (SGD, MomentumSGD, Adam, AdaDelta)}
+class Muon(Adam):
+    """Jordan et al. (2024): a layer's matrix moves by its momentum with all singular values near 1.
+
+    Biases and the weights with a row per word follow Adam. Both take steps of about one size.
+    """
+
+    def move(self, slot: Slot, scale: float, rate: float, step: int) -> None:
+        values = slot.parameter.array
+        if values.ndim != 2 or slot.parameter.name in ("embeddings", "output"):
+            return super().move(slot, scale, rate, step)
+        momentum, g = self.moments[0][slot.span].reshape(values.shape), slot.gradient * scale
+        momentum *= 0.95
+        momentum += g
+        g += 0.95 * momentum
+        values -= self.orthogonalised(g) * (rate * 0.2 * max(values.shape) ** 0.5)
+
+    def orthogonalised(self, x: Array) -> Array:
+        """Five Newton-Schulz steps, x <- x poly(x'x), taken on the small square x'x."""
+        if x.shape[0] < x.shape[1]:
+            return self.orthogonalised(x.T).T
+        gram = x.T @ x
+        square_norm = gram.trace() + 1e-30
+        gram /= square_norm
+        identity, factor = 3.4445 * self.xp.eye(len(gram), dtype=x.dtype), None
+        for remaining in reversed(range(5)):
+            poly = identity + gram @ gram * 2.0315 - 4.775 * gram
+            factor = poly / square_norm**0.5 if factor is None else factor @ poly
+            if remaining:
+                gram = poly @ gram @ poly
+        return x @ factor
+
+
+OPTIMIZERS = {rule.__name__: rule for rule in (SGD, MomentumSGD, Adam, AdaDelta, Muon)}
+WARM_UP = 0.05  # of the way to --lrate-zero-at
+
+
+def ramp(options: TrainingOptions, epochs: float) -> float:
+    """The share of the rate to use after `epochs`: a short rise, then straight down to 0."""
+    if not options.lrate_zero_at:
+        return 1.0
+    position = epochs / options.lrate_zero_at
+    return min(position / WARM_UP, (1 - position) / (1 - WARM_UP))
 
 
 def learning_rate(options: TrainingOptions, history: Sequence[Mapping[str, float]]) -> float:
@@ -94,6 +141,6 @@ def learning_rate(options: TrainingOptions, history: Sequence[Mapping[str, float
         and now["dev_accuracy"] < history[-2]["dev_accuracy"]
     )
     due = epoch >= options.lrate_decay_at or (epoch >= options.lrate_no_decay_to and worse)
-    if due and OPTIMIZERS[options.optimizer].decays:
+    if due and OPTIMIZERS[options.optimizer].decays and not options.lrate_zero_at:
         return max(0.01 * options.lrate, rate * options.lrate_decay)
     return rate

@@ -24,3 +24,8 @@ class TrainingOptions:
     max_train_length: int = MAX_TOKENS
     blackout: int = 0
     blackout_alpha: float = 0.4
+    label_smoothing: float = 0.0
+    embedding_dropout: float = 0.0
+    weight_decay: float = 0.0
+    lrate_zero_at: int = 0
+    bpe_dropout: float = 0.0

@@ -18,9 +18,10 @@ from unkmt.files import write_json
 from unkmt.layout import layout_of
 from unkmt.model_files import FORMAT_VERSION, Setting, write_arrays, write_setting
 from unkmt.training.batches import epoch_batches
+from unkmt.training.bpe_dropout import Resegmenter, resampled
 from unkmt.training.checkpoints import Progress, RunFiles, Tally
 from unkmt.training.log import Log
-from unkmt.training.optimizers import learning_rate
+from unkmt.training.optimizers import learning_rate, ramp
 from unkmt.training.options import TrainingOptions
 from unkmt.training.team import Team, blas_threads
 from unkmt.training.trainer import Diverged, Trainer
@@ -82,6 +83,7 @@ class Run:
     save_each: int
     checkpoint_seconds: float
     flags: dict[str, Any]  # for the record
+    resegmenters: tuple[Resegmenter | None, Resegmenter | None] = None, None  # for BPE-dropout
 
     @property
     def leads(self) -> bool:
@@ -169,8 +171,11 @@ class Run:
         return 0
 
     def _epoch(self, rate: float, signals: list[int]) -> int:
-        progress, team = self.progress, self.trainer.team
-        batches = epoch_batches(self.train, self.trainer.options, progress.epochs_done)
+        progress, team, options = self.progress, self.trainer.team, self.trainer.options
+        examples = self.train
+        if options.bpe_dropout:
+            examples = resampled(examples, *self.resegmenters, options, progress.epochs_done)
+        batches = epoch_batches(examples, options, progress.epochs_done)
         for batch in batches[progress.batch :]:
             requests = np.zeros(team.size)  # all processes must stop at the same update
             requests[team.rank] = max(signals, default=0)
@@ -181,7 +186,8 @@ class Run:
                 return team.from_leader(int(requests.max()))  # waits for the checkpoint
             started = time.perf_counter()
             step = progress.updates + 1
-            progress.gradient_norm = self.trainer.update(batch, rate, step, progress.tally)
+            share = ramp(options, progress.epochs_done + (progress.batch + 0.5) / len(batches))
+            progress.gradient_norm = self.trainer.update(batch, rate * share, step, progress.tally)
             progress.tally.seconds += time.perf_counter() - started
             progress.batch, progress.updates = progress.batch + 1, step
             self.log.batch(progress, len(batches))

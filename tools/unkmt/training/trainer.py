@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from itertools import chain
 
 import chainer.functions as F
@@ -37,7 +38,10 @@ class Trainer:
     ) -> None:
         self.model, self.options, self.team = model, options, team
         self.parameters = ops.Parameters(model)
-        self.optimizer = OPTIMIZERS[options.optimizer](self.parameters)
+        self.optimizer = OPTIMIZERS[options.optimizer](self.parameters, options.weight_decay)
+        for side in model.encoder, model.decoder:
+            side.embeddings.dropout = options.embedding_dropout
+        self.softmax = partial(ops.softmax_loss, smoothing=options.label_smoothing)
         self.blackout = None
         if options.blackout:
             words = np.fromiter(chain.from_iterable(e.target for e in examples), np.intp)
@@ -65,7 +69,7 @@ class Trainer:
         with computing(train=True):
             if share := self.team.share(batch):
                 sources, targets = zip(*share, strict=True)
-                losses, right = self.model.loss(sources, targets, self.blackout or ops.softmax_loss)
+                losses, right = self.model.loss(sources, targets, self.blackout or self.softmax)
                 total = F.sum(losses)
                 (total / len(batch)).backward()
                 sums += float(total.array), len(right), int(right.sum())

@@ -1,0 +1,86 @@
+"""Comparing a sweep's runs: seeds together, and what counts as noise."""
+
+import json
+from statistics import fmean, stdev
+
+import pytest
+
+from made_up_runs import make_run, unkmt
+from unkmt.evaluation.runs import load_runs
+from unkmt.evaluation.variants import measure_variants
+
+
+def sweep(folder, **wrong_lines):
+    for variant, by_seed in wrong_lines.items():
+        for seed, wrong in enumerate(by_seed, 1):
+            name, loss = f"{variant.replace('_', '-')}-s{seed}", 20 + wrong / 100
+            make_run(folder / name, name, wrong=wrong, loss=loss, settings={"random_seed": seed})
+    return {variant.label: variant for variant in measure_variants(load_runs([folder]))}
+
+
+def test_seeds_are_averaged_and_held_against_words(tmp_path):
+    found = sweep(tmp_path, bpe_m1000=[2, 4], bpe_m500=[31, 32], chars=[70], words_t3=[30, 32])
+    assert list(found) == ["bpe-m500", "bpe-m1000", "chars", "words-t3"]
+    assert [v.bleu.verdict for v in found.values()][:3] == ["within noise", "higher", "lower"]
+    for variant in found.values():
+        mean = fmean(run.scores["bleu"] for run in variant.runs)
+        assert variant.bleu.mean == pytest.approx(mean)
+        assert variant.bleu.gain.value == pytest.approx(mean - found["words-t3"].bleu.mean)
+        recall = fmean(run.scores["rare_recall"] for run in variant.runs)
+        assert variant.rare_recall.mean == pytest.approx(recall)
+
+
+def test_seeds_that_disagree_make_the_same_gain_noise(tmp_path):
+    steady = sweep(tmp_path / "steady", a=[40, 40], b=[20, 20])["b"].bleu
+    found = sweep(tmp_path / "wild", a=[20, 60], b=[0, 40])
+    assert (steady.verdict, found["b"].bleu.verdict) == ("higher", "within noise")
+    assert found["b"].bleu.gain.margin > 2 * min(stdev(v.bleu.by_seed) for v in found.values())
+
+
+def test_another_decoding_of_the_same_models_has_no_seed_noise(tmp_path):
+    for seed, wrong in (1, 5), (2, 60):
+        name = f"words-t3-s{seed}"
+        make_run(tmp_path / name, name, wrong=wrong, loss=wrong, unknown=20)
+        make_run(tmp_path / name / "copy", f"{name}-copy", wrong=wrong, loss=wrong)
+    plain, copy = measure_variants(load_runs([tmp_path]))
+    assert (plain.unk, copy.label, copy.unk, copy.bleu.verdict) == (
+        20,
+        "words-t3-copy",
+        0,
+        "higher",
+    )
+
+
+def test_other_settings_are_not_another_seed(tmp_path):
+    for seed in 1, 2:
+        make_run(tmp_path / str(seed), f"a-s{seed}", settings={"epoch": seed})
+    assert [len(variant.runs) for variant in measure_variants(load_runs([tmp_path]))] == [1, 1]
+
+
+def test_best_is_held_against_the_best_pattern_in_compare_and_report(tmp_path, capsys):
+    for name, wrong in ("pattern1", 60), ("pattern3", 40), ("best", 5):
+        make_run(tmp_path / name, name, wrong=wrong)
+    status, out = unkmt(capsys, "compare", tmp_path, "--json")
+    patterns, variants = json.loads(out)["groups"]
+    assert status is None
+    assert [run["name"] for run in patterns["runs"]] == ["pattern1", "pattern3"]
+    (paired,) = variants["paired"]
+    assert (paired["first"], paired["second"]) == ("pattern3 (BPE)", "best")
+    assert paired["gain"] > 0.1 > 0.01 > paired["p_value"]
+
+    out = unkmt(capsys, "compare", tmp_path, "--baseline", "best")[1]
+    assert out.count(", lower") >= 2
+    assert "no variant has a second seed" in out
+    assert "is none of" in unkmt(capsys, "compare", tmp_path, "--baseline", "other")[0]
+    unkmt(capsys, "report", tmp_path, "-o", tmp_path / "page")
+    assert "Variants at quick scale" in (tmp_path / "page").read_text(encoding="utf-8")
+
+
+def test_a_name_cannot_lead_a_record_out_of_its_folder(tmp_path, capsys):
+    make_run(tmp_path / "run", "../up")
+    assert "is not letters" in unkmt(capsys, "record", tmp_path, "--to", tmp_path / "to")[0]
+
+
+def test_an_extra_is_a_difference_from_the_thesis(tmp_path):
+    (run,) = load_runs([make_run(tmp_path, scale="thesis", settings={"label_smoothing": 0.1})])
+    assert run.differences == ["label_smoothing is on"]

@@ -42,6 +42,7 @@ class Config:
     reverse_source: bool = False  # forward, forward+tree: read the words last to first
     scale_embeddings: bool = False  # store them sqrt(embed) times smaller, so they learn faster
     tie_embeddings: bool = False  # the decoder reads words with its output layer's weights
+    scale_attention: bool = False  # divide the keys by sqrt(hidden), or the softmax saturates
 
 
 class Source(NamedTuple):
@@ -282,9 +283,11 @@ class DotAttention(Chain):
         """(rows, items). `keys.per_row(owners)` is an ordinary (rows, items, hidden) variable."""
         return ops.dot_scores(s, keys, owners)
 
-    def prepare(self, values: Variable, mask: Array) -> Memory:
+    def prepare(self, values: Variable, mask: Array, key_scale: float) -> Memory:
         batch, items, hidden = values.shape
         keys = self.keys(values.reshape(-1, hidden)).reshape(batch, items, -1)
+        if key_scale != 1:
+            keys *= key_scale
         return Memory(ops.Shared(keys), ops.Shared(values), self.xp.asarray(mask))
 
     def read(self, s: Variable, memory: Memory, owners: ops.Owners) -> tuple[Variable, Array]:
@@ -350,6 +353,7 @@ class Decoder(Chain):
     def __init__(self, config: Config, vocabulary: int, dropout: float, encoder: Encoder) -> None:
         super().__init__()
         self.dropout, hidden = dropout, config.hidden
+        self.key_scale = hidden**-0.5 if config.scale_attention else 1
         attention = ATTENTIONS[config.attention]
         with self.init_scope():
             self.embeddings = Embeddings(vocabulary, config)
@@ -370,7 +374,8 @@ class Decoder(Chain):
     def start(self, encoded: Encoded) -> tuple[DecoderState, list[Memory]]:
         feed = Variable(self.xp.zeros_like(encoded.start[0].h.array))
         pairs = zip(self.attentions, encoded.memories, strict=False)  # none without attention
-        return DecoderState(encoded.start, feed, []), [a.prepare(*memory) for a, memory in pairs]
+        memories = [a.prepare(*memory, self.key_scale) for a, memory in pairs]
+        return DecoderState(encoded.start, feed, []), memories
 
     def project_words(self, ids: Index) -> Variable:
         return self.lstm[0].project_words(self.embeddings, ids)

@@ -181,7 +181,8 @@ prepare() {
   if [[ $language == ja ]]; then target_segmenter=$model; else source_segmenter=$model; fi
 }
 
-# train EPOCHS FLAGS...: the user's own flags come later, and so win.
+# train EPOCHS FLAGS...: the user's own flags come later, and so win. $member ends the
+# model's name, for an ensemble; $to_zero lowers the rate to 0 at the last epoch.
 train() {
   epochs=$1
   local previous='' ramp=()
@@ -192,13 +193,13 @@ train() {
     previous=$flag
   done
   [[ -z ${to_zero:-} ]] || ramp=(--lrate-zero-at "$epochs")
-  stage train --makes model/model.{setting,history.json,"epoch$epochs"} -- \
+  stage "train${member:-}" --makes "model/model${member:-}".{setting,history.json,"epoch$epochs"} -- \
     python "$root/LSTMEncDecAttn.py" -V2 -T train --gpu-enc "$gpu" --gpu-dec "$gpu" \
     --enc-vocab-file text/vocab.en --dec-vocab-file text/vocab.ja \
     --enc-data-file text/train.en --dec-data-file text/train.ja \
     --enc-devel-data-file text/dev.en --dec-devel-data-file text/dev.ja \
     ${bpe_dropout[@]+"${bpe_dropout[@]}"} ${ramp[@]+"${ramp[@]}"} \
-    "${@:2}" ${extra_flags[@]+"${extra_flags[@]}"} --epoch "$epochs" -O model/model
+    "${@:2}" ${extra_flags[@]+"${extra_flags[@]}"} --epoch "$epochs" -O "model/model${member:-}"
 }
 
 # pack SEARCH_FLAGS...: let model/ translate raw text, wherever it is moved.
@@ -248,4 +249,25 @@ choose_pattern_scale() {
       echo "Quick scale: 40,000 short pairs, under 5 minutes a pattern on two CPU cores."
       ;;
   esac
+}
+
+# run_best.sh's settings: the patterns' data, and no more than their time. See docs/best.md.
+# shellcheck disable=SC2034 # the recipes use them
+choose_best_scale() {
+  choose_pattern_scale >/dev/null
+  case $scale in
+    thesis) epochs=9 best_merges=4000 network=(-D 320 -H 320 --batch-size 256 --lrate 0.005 --weight-decay 0.2) ;;
+    medium) epochs=6 best_merges=2000 network=(-D 224 -H 224 --batch-size 256 --lrate 0.006 --weight-decay 0.25) ;;
+    quick) epochs=5 best_merges=1000 network=(-D 160 -H 160 --batch-size 192 --lrate 0.008 --weight-decay 0.5) ;;
+  esac
+  network=(-N 1 --dropout-rate 0.1 "${network[@]}")
+  add_best_training
+}
+
+# shellcheck disable=SC2034 # the recipes use it
+add_best_training() {
+  to_zero=1 search=(--beam-size 5 --max-length 150 --length-normalized)
+  network+=(--optimizer Muon --scale-embeddings --tie-embeddings --scale-attention
+    --label-smoothing 0.1 --initializer-type chainer_default --initializer-scale 1
+    --shuffle-data-mode 1)
 }

@@ -10,6 +10,6 @@ segment en words
 segment ja words
 build_vocabularies "$threshold"
 train "$epochs" "${network[@]}"
-pack
+pack "${search[@]}"
 translate "${search[@]}"
 summarise

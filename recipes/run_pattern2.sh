@@ -10,6 +10,6 @@ segment en words
 segment ja chars
 build_vocabularies "$threshold"
 train "$epochs" "${network[@]}"
-target_segmenter=chars pack
+target_segmenter=chars pack "${search[@]}"
 translate "${search[@]}"
 summarise

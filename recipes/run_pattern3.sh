@@ -13,6 +13,6 @@ stage learn-bpe --makes text/bpe.json -- unkmt segment bpe \
 segment ja bpe --model text/bpe.json
 build_vocabularies "$threshold"
 train "$epochs" "${network[@]}"
-target_segmenter=text/bpe.json pack
+target_segmenter=text/bpe.json pack "${search[@]}"
 translate "${search[@]}"
 summarise

@@ -94,18 +94,19 @@ class Reference:
         if memory is None:
             return self.zero
         w, second = self.w, "decoder/attentions/1"
+        scale = self.config.hidden**-0.5 if self.config.scale_attention else 1
         if self.config.attention == 3:
-            scores = F.linear(s, memory)
+            scores = F.linear(s, memory * scale)
         elif self.config.attention == 1:
             scores = F.linear(
-                F.linear(s, w[f"{second}/key"].T if number else w["attnIn_L1/W"]), memory
+                F.linear(s, w[f"{second}/key"].T if number else w["attnIn_L1/W"]), memory * scale
             )
         else:
             names = ["attnIn_L1/W", "attnM/W", "attnSum/W"]
             if number:
                 names = [f"{second}/{part}" for part in ("query", "key", "vector")]
             query, key, vector = (w[name] for name in names)
-            scores = F.linear(F.tanh(F.linear(s, query) + F.linear(memory, key)), vector).T
+            scores = F.linear(F.tanh(F.linear(s, query) + F.linear(memory * scale, key)), vector).T
         return F.softmax(scores) @ memory
 
     def step(self, word, state, memories):

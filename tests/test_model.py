@@ -33,8 +33,8 @@ SHAPES = [
     {"encoder": "tree"},
     {"encoder": "forward+tree"},
     {"encoder": "forward+tree", "attention": 2},
-    {"tie_embeddings": True, "scale_embeddings": True},
-    {"encoder": "tree", "scale_embeddings": True},
+    {"tie_embeddings": True, "scale_embeddings": True, "scale_attention": True},
+    {"encoder": "tree", "scale_embeddings": True, "scale_attention": True, "attention": 3},
 ]
 
 

@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -11,8 +12,8 @@ from pathlib import Path
 import pytest
 
 from made_up_runs import unkmt
-from toy import ROOT
-from unkmt import Translator
+from toy import DATA, ROOT
+from unkmt import Translator, read_dictionary
 from unkmt.files import exclusive
 from unkmt.text.lines import read_lines, read_sentences
 from unkmt.text.segmenters import Segmenter
@@ -189,8 +190,8 @@ def test_a_sweep_runs_resumes_and_feeds_compare(folder, capsys):
     labels = [(variant["label"], len(variant["runs"])) for variant in group["variants"]]
     assert labels == [("words-t45", 2), ("words-t45-dictionary", 2), ("words-t45-suppress", 2)]
     assert [run["unk"] > 0 for run in group["runs"]] == [True, False, False] * 2
-    replaced = (folder / "out/words-t45-s1/words-t45-s1-dictionary/test.out").read_text("utf-8")
-    assert set(replaced.split()) & set(NOUNS.values())  # none of them is in the vocabulary
+    dictionary = folder / "out/words-t45-s1/words-t45-s1-dictionary/dictionary.tsv"
+    assert read_dictionary(dictionary).items() >= NOUNS.items()
 
     refused = sweep(folder, *grid, *SMALL, "--lrate", "0.01")
     assert refused.stderr.count("\n") == 1
@@ -207,3 +208,27 @@ def test_subwords_on_both_sides_translate_raw_text(folder):
     assert result["chrf"] > 0.2
     decoded = [Segmenter.join(tokens) for tokens in read_sentences(out / "test.out")]
     assert Translator.load(out).translate(read_lines(out / "corpus/test.en")) == decoded
+
+
+def test_the_best_recipe_packs_its_search_and_ends_its_rate_with_the_last_epoch(folder):
+    recipe(folder, "best", *SMALL)
+    result = json.loads((folder / "out/result.json").read_bytes())
+    assert (result["name"], result["unk"], result["settings"]["lrate_zero_at"]) == ("best", 0, 8)
+    assert result["bleu"] > 0.5
+    translator = Translator.load(folder / "out")
+    assert translator.search.length_normalized
+    decoded = [Segmenter.join(tokens) for tokens in read_sentences(folder / "out/test.out")]
+    assert translator.translate(read_lines(folder / "out/corpus/test.en")) == decoded
+
+
+def test_an_ensemble_on_a_corpus_with_its_own_split_and_tokens(folder):
+    script = ROOT / "recipes/run_small_parallel.sh"
+    for language in "en", "ja":
+        for part, name in ("train", "train"), ("dev", "batch"), ("test", "dev"):
+            shutil.copy(DATA / f"{name}.{language}", folder / f"{part}.{language}")
+    command = ["bash", script, "--data", ".", "--models", "2", *SMALL, "-E", "2"]
+    output = subprocess.check_output(command, cwd=folder, env=ENVIRONMENT, encoding="utf-8")
+    assert redone(output)[2:] == ["train-1", "train", "translate"]
+    assert "tok:none" in output
+    stage = json.loads((folder / "runs/small_parallel_enja/stages/translate.json").read_bytes())
+    assert {"model/model.epoch2", "model/model-1.epoch2"} <= set(stage["inputs"])

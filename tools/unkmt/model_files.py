@@ -28,7 +28,7 @@ MAX_LAYERS = 64
 MAX_SETTING_BYTES = 1 << 27
 TRAINING = "training/"  # a checkpoint is a model file with more arrays under this prefix
 # Resuming rewrites a setting, and translator.json holds its hash: older files must stay the same.
-SAVED_IF_SET = ("scale_embeddings", "tie_embeddings")
+SAVED_IF_SET = ("scale_embeddings", "tie_embeddings", "scale_attention")
 
 
 @dataclass(frozen=True)

@@ -61,6 +61,7 @@ THESIS_TRAINING = {
 EXTRA_TRAINING = (
     "scale_embeddings",
     "tie_embeddings",
+    "scale_attention",
     "label_smoothing",
     "embedding_dropout",
     "weight_decay",

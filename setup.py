@@ -17,15 +17,24 @@ CHAINER = (
     "chainer==7.8.1 --hash=sha256:179f06176f8d7a42385bc7811956db04e68213cfe30f5081491b9e2b6ff70de8"
 )
 CUPY_NUMPY = "numpy<2.6"
-RECIPE_PROGRAMS = ("LSTMEncDecAttn.py", "appendix/build_vocab.py")
+# `unkmt sweep` runs a recipe, so an installed package needs a copy of these.
+SWEEP_FILES = [
+    "LSTMEncDecAttn.py",
+    "appendix/build_vocab.py",
+    "recipes/common.sh",
+    "recipes/run_variant.sh",
+]
 
 
 class BuildWithChainer(build_py):
+    def get_source_files(self) -> list[str]:
+        return [*super().get_source_files(), *SWEEP_FILES]
+
     def run(self) -> None:
         super().run()
-        if not self.editable_mode:  # `unkmt sweep` runs a recipe, and so needs these
+        if not self.editable_mode:
             checkout = Path(self.build_lib, "unkmt", "_checkout")
-            for path in [*Path().glob("recipes/*.sh"), *map(Path, RECIPE_PROGRAMS)]:
+            for path in map(Path, SWEEP_FILES):
                 (checkout / path.parent).mkdir(parents=True, exist_ok=True)
                 shutil.copy(path, checkout / path)
         vendor = Path("tools" if self.editable_mode else self.build_lib, "unkmt", "_vendor")
@@ -43,7 +52,7 @@ class BuildWithChainer(build_py):
 
 setup(
     name="unkmt",
-    version="0.1.0",
+    version="0.2.0",
     description="Unknown words in English-to-Japanese neural translation: a thesis, reproduced",
     long_description=Path("README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",

@@ -103,6 +103,11 @@ begin() {
   unkmt lock <&9
 }
 
+# For a recipe that trains with several seeds.
+refuse_seed_flag() {
+  [[ " ${extra_flags[*]:-}" != *' --ra'* ]] || fail "--random-seed would make every seed the same"
+}
+
 find_parser() {
   find_python '[parse]' 'unkmt.cli, spacy'
   if [[ $python == "$root"/.venv/* ]] && ! "$python" -c 'import en_core_web_sm' 2>/dev/null; then
@@ -165,6 +170,7 @@ prepare() {
     bpe-words | unigram-words) flags=(--over-words) ;;
     *) fail "there is no segmenter $2 (see unkmt sweep --help)" ;;
   esac
+  [[ $kind != unigram ]] || find_python '' 'unkmt.cli, sentencepiece'
   if [[ $kind == words || $kind == chars ]]; then
     segment "$language" "$kind"
   else

@@ -8,6 +8,7 @@ own_options='
   Of the options below, only --out, --gpu and --overwrite apply.
 '
 read_options "$@"
+refuse_seed_flag
 [[ ${own_data:-} ]] || fail "name the corpus's folder with --data DIR"
 [[ ${own_models:-4} =~ ^[1-9][0-9]*$ ]] || fail "--models must be a number from 1"
 [[ -z ${corpus_flags[*]:-} ]] || fail "${corpus_flags[0]} does not apply here; the data are --data"

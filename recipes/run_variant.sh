@@ -11,6 +11,7 @@ own_options='
   --name NAME                   default: variant
 '
 begin variant "$@"
+refuse_seed_flag
 case ${own_training:-pattern} in
   pattern) choose_pattern_scale ;;
   best) choose_best_scale ;;

@@ -197,6 +197,8 @@ def test_a_sweep_runs_resumes_and_feeds_compare(folder, capsys):
     assert refused.stderr.count("\n") == 1
     assert "--overwrite" in refused.stderr
     assert model.stat().st_mtime_ns == written
+    assert not list(folder.glob("out/words-t45-s1/**/result.json"))  # none outlives its model
+    assert "every seed the same" in sweep(folder, *grid, *SMALL, "--random-seed", "7").stderr
 
 
 def test_subwords_on_both_sides_translate_raw_text(folder):

@@ -28,7 +28,7 @@ PIECES = [
     "<s>",
     "$UNK$",
     "<0x41>",
-    "\u2581",
+    *"\u2581\u2585",
 ]
 LINES = st.lists(st.lists(st.sampled_from(PIECES), max_size=8).map("".join), max_size=8)
 

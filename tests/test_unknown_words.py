@@ -14,7 +14,7 @@ from unkmt.errors import UserError
 from unkmt.evaluation.rare_words import rare_matches
 from unkmt.model_files import Setting
 from unkmt.search import SearchOptions
-from unkmt.text.dictionary import learn_dictionary
+from unkmt.text.dictionary import learn_dictionary, write_dictionary
 from unkmt.text.lines import write_lines
 from unkmt.text.vocabulary import UNK, Vocabulary
 from unkmt.translation import translate
@@ -64,11 +64,16 @@ def test_the_command_finds_the_nouns_even_in_subwords(tmp_path, capsys):
 
 def test_a_dictionary_as_people_save_it(tmp_path):
     path = tmp_path / "d"
-    path.write_bytes("\ufeffcat\t猫\r\n\r\ndog 犬\t\r\ncat\tネコ".encode())
+    path.write_bytes(
+        '\ufeffEnglish\tJapanese\r\ncat \t猫\r\n\r\n"dog"\t"犬"\t\r\ncat\tネコ'.encode()
+    )
     assert read_dictionary(path) == {"cat": "猫", "dog": "犬"}
+    write_dictionary(path, awkward := {'"': "「", '""': '"a"', "Tower": "東京 タワー"})
+    assert read_dictionary(path) == awkward
     for content, cause in [
-        (b"cat\ta\nmy own words", "line 2: expected a word, a tab"),
-        ("cat\t猫".encode("shift_jis"), "line 1: not utf-8 text$"),
+        ("猫\tcat".encode(), "swap the columns"),
+        (b"cat\ta\nNew York\t", "line 2: expected a word, a tab"),
+        ("cat\t猫".encode("shift_jis"), "line 1: not utf-8 text; save it as UTF-8$"),
         (b"\n", "empty"),
     ]:
         path.write_bytes(content)
@@ -132,5 +137,7 @@ def test_score_gives_rare_recall_beside_unk(tmp_path, capsys):
     assert "rare" not in unkmt(capsys, "score", *files)[1]
     write_lines(tmp_path / "train.ja", ["犬が犬を見た"] * 10)
     assert unkmt(capsys, "score", *files)[1].split()[:4] == ["unk", "1", "rare_recall", "0.5000"]
+    (tmp_path / "train.ja").write_bytes("犬".encode("cp932"))  # nobody named it: no error
+    assert unkmt(capsys, "score", *files)[1].split()[:3] == ["unk", "1", "bleu"]
     scores = json.loads(unkmt(capsys, "score", *files, "--train", tmp_path / "hyp", "--json")[1])
     assert (scores["rare_words"], scores["rare_recall"]) == (6, 5 / 6)

@@ -1,19 +1,23 @@
 """Comparing a sweep's runs: seeds together, and what counts as noise."""
 
 import json
+from itertools import count
 from statistics import fmean, stdev
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 from made_up_runs import make_run, unkmt
 from unkmt.evaluation.runs import load_runs
-from unkmt.evaluation.variants import measure_variants
+from unkmt.evaluation.variants import _measures, measure_variants
 
 
 def sweep(folder, **wrong_lines):
+    losses = count(20)  # each model has a learning curve of its own
     for variant, by_seed in wrong_lines.items():
         for seed, wrong in enumerate(by_seed, 1):
-            name, loss = f"{variant.replace('_', '-')}-s{seed}", 20 + wrong / 100
+            name, loss = f"{variant.replace('_', '-')}-s{seed}", next(losses)
             make_run(folder / name, name, wrong=wrong, loss=loss, settings={"random_seed": seed})
     return {variant.label: variant for variant in measure_variants(load_runs([folder]))}
 
@@ -49,6 +53,38 @@ def test_another_decoding_of_the_same_models_has_no_seed_noise(tmp_path):
         0,
         "higher",
     )
+
+
+def test_a_decoding_of_one_seed_is_held_against_that_seed(tmp_path):
+    for seed, wrong in (1, 60), (2, 5):
+        make_run(tmp_path / str(seed), f"words-t3-s{seed}", wrong=wrong, loss=wrong, unknown=20)
+    make_run(tmp_path / "copy", "words-t3-s1-copy", wrong=60, loss=60)
+    plain, copy = measure_variants(load_runs([tmp_path]))
+    assert copy.bleu.gain.value == pytest.approx(copy.bleu.mean - plain.bleu.by_seed[0])
+
+
+def test_seed_noise_alone_is_called_a_difference_one_time_in_twenty():
+    generator, calls = np.random.default_rng(0), 0
+    groups = [[SimpleNamespace(epochs=[variant, seed]) for seed in "12"] for variant in "ab"]
+    for _ in range(2000):
+        measure = _measures(groups, 0, lambda run: np.full(3, generator.normal()))[1]
+        calls += measure.verdict != "within noise"
+    assert 70 < calls < 130
+
+
+def test_two_sweeps_keep_their_own_seeds(tmp_path):
+    sweep(tmp_path / "A", a=[9], words_t3=[1, 2])
+    make_run(tmp_path / "B", "words-t3-s1", wrong=50, settings={"random_seed": 1})
+    found = measure_variants(load_runs([tmp_path]))
+    assert [(len(v.runs), v.is_baseline) for v in found] == [(1, False), (2, True), (1, False)]
+    assert found[2].label == f"words-t3 in {tmp_path / 'B'}"
+
+
+def test_a_run_without_its_training_text_is_still_compared(tmp_path, capsys):
+    (make_run(tmp_path, "best") / "corpus/train.ja").unlink()
+    status, out = unkmt(capsys, "compare", tmp_path)
+    assert status is None
+    assert "no training text" in out
 
 
 def test_other_settings_are_not_another_seed(tmp_path):

@@ -29,5 +29,7 @@ def reported() -> Iterator[None]:
         sys.exit(f"error: {where}{error.strerror or error}")
     except MemoryError as error:
         sys.exit(f"error: out of memory. {error}")
+    except ModuleNotFoundError as error:  # as after an upgrade by `git pull`
+        sys.exit(f"error: {error}; install unkmt again, with `pip install -e .` in a checkout")
     except KeyboardInterrupt:
         sys.exit(130)

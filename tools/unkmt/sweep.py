@@ -28,13 +28,15 @@ class Cell:
     target: str
     merges: int
     threshold: int
+    training: str
 
     @property
     def variant(self) -> str:
-        """Such as `words-t3` or `bpe-m2000-t3-from-unigram`."""
+        """Such as `words-t3` or `bpe-m2000-t3-from-unigram-best`."""
         merges = "" if self.source in PLAIN and self.target in PLAIN else f"-m{self.merges}"
         source = "" if self.source == "words" else f"-from-{self.source}"
-        return f"{self.target}{merges}-t{self.threshold}{source}"
+        training = "" if self.training == "pattern" else f"-{self.training}"
+        return f"{self.target}{merges}-t{self.threshold}{source}{training}"
 
     @property
     def name(self) -> str:

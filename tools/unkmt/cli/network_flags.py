@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from LSTMEncDecAttn import ATTENTIONS, ENCODERS, Config
 from unkmt.cli import Parser
 from unkmt.errors import UserError
-from unkmt.model_files import MAX_LAYERS, MAX_WIDTH
+from unkmt.model_files import MAX_LAYERS, MAX_WIDTH, SAVED_IF_SET
 from unkmt.search import MAX_BEAM, MAX_LENGTH, SearchOptions
 from unkmt.text.dictionary import read_dictionary
 from unkmt.text.lines import MAX_TOKENS, add_encoding_option, text_encoding
@@ -45,6 +45,9 @@ def options_from(args: argparse.Namespace, kind: type[T]) -> T:
 
 def config_from(args: argparse.Namespace) -> Config:
     defaults = asdict(Config())
+    for name in SAVED_IF_SET:
+        if getattr(args, name) and name not in defaults:
+            raise UserError(f"this copy of the network has no {name} in its Config")
     return Config(
         **{k: type(v)(getattr(args, CONFIG_FLAGS.get(k, k))) for k, v in defaults.items()}
     )

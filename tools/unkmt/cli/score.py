@@ -2,9 +2,11 @@
 
 import argparse
 import json
+import sys
 from collections import Counter
 from pathlib import Path
 
+from unkmt.errors import UserError
 from unkmt.evaluation.bleu import sentence_bleu
 from unkmt.evaluation.rare_words import word_counts
 from unkmt.evaluation.scores import describe, read_pair, retokenise, score
@@ -41,7 +43,13 @@ def _training_counts(args: argparse.Namespace) -> Counter[str] | None:
     path = args.train or args.reference.parent / "train.ja"
     if not args.train and (not path.is_file() or (args.per_sentence and not args.json)):
         return None
-    lines = read_lines(path, args.encoding)
+    try:
+        lines = list(read_lines(path, args.encoding))
+    except (UserError, OSError) as error:
+        if args.train:
+            raise
+        print(f"warning: no rare_recall: {error}", file=sys.stderr)
+        return None
     if args.tokenised:
         return Counter(token for line in lines for token in split_tokens(line))
     return word_counts(lines)

@@ -46,7 +46,8 @@ def run(args: argparse.Namespace) -> None:
         print(f"== {args.name}: up to date", flush=True)
         return
     print(f"== {args.name}", flush=True)
-    for stale in (record_file, RESULT):
+    branches = [link.with_name(RESULT.name) for link in Path().glob("*/text") if link.is_symlink()]
+    for stale in (record_file, RESULT, *branches):  # a branch shares this folder's files
         stale.unlink(missing_ok=True)
     started = time.monotonic()
     if status := _call(PROGRAMS.get(command[0], command[:1]) + command[1:]):

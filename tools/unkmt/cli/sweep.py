@@ -49,12 +49,14 @@ def run(args: argparse.Namespace) -> None:
     merges = args.merges or [DEFAULT_MERGES[args.scale]]
     # The seed changes slowest, so that a sweep cut short has one run of everything.
     grid = product(args.seed, args.source_segmenter, args.segmenter, merges, args.threshold)
-    cells = list({cell.name: cell for cell in (Cell(*values) for values in grid)}.values())
+    cells = list(
+        {cell.name: cell for cell in (Cell(*values, args.training) for values in grid)}.values()
+    )
     if args.dry_run:
         write_lines("-", (cell.name for cell in cells))
         return
     out = args.out or Path("runs", "sweep", args.scale)
-    options = ["--scale", args.scale, "--training", args.training, "--gpu", str(args.gpu)]
+    options = ["--scale", args.scale, "--gpu", str(args.gpu)]
     options += [*corpus.given_options(args), *["--overwrite"] * args.overwrite, "--", *args.flags]
     with exclusive(out / ".sweep.lock", out):
         run_cells(cells, out, args.unknown, options, args.jobs or (1 if args.gpu >= 0 else None))

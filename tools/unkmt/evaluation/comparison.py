@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 from itertools import combinations
 from typing import Any
 
+from unkmt.errors import UserError
 from unkmt.evaluation import published
 from unkmt.evaluation.audit import Reading, audit
 from unkmt.evaluation.bleu import Estimate, estimate, paired_p_value
@@ -80,6 +81,8 @@ def compare(
     for run in runs:
         split = run.result["corpus"]["split_sha256"]
         alike[_kind(run), run.scale, split, tuple(run.sources), tuple(run.references)].append(run)
+    if baseline and all(kind != VARIANTS for kind, *_ in alike):
+        raise UserError("--baseline is for variants, and these folders have none")
     splits = Counter((kind, scale) for kind, scale, *_ in alike)
     groups = []
     for (kind, scale, split, *text), same in alike.items():

@@ -10,10 +10,12 @@ import jinja2
 from fontTools import subset
 from fontTools.ttLib import TTFont
 
+from unkmt.errors import UserError
 from unkmt.evaluation import drawing, figures
 from unkmt.evaluation.attention import attention_pictures
 from unkmt.evaluation.breakdown import accuracy_by_frequency, bleu_by_length
 from unkmt.evaluation.comparison import Group, omissions
+from unkmt.evaluation.result import TRAINING_TEXT
 from unkmt.evaluation.runs import Run
 from unkmt.evaluation.tables import group_tables
 from unkmt.text.segmenters import Words
@@ -54,7 +56,9 @@ def render_picture(group: Group) -> bytes:
 
 def _section(group: Group) -> dict[str, Any]:
     runs = group.shown
-    frequency = accuracy_by_frequency(runs, runs[0].training_counts)
+    if (counts := runs[0].training_counts) is None:
+        raise UserError(f"{runs[0].folder / TRAINING_TEXT} is missing; run the recipe again")
+    frequency = accuracy_by_frequency(runs, counts)
     with drawing.style():
         overview = drawing.svg(figures.overview(group))
         breakdowns = drawing.svg(figures.breakdowns(frequency, bleu_by_length(runs)))

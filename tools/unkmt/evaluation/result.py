@@ -82,8 +82,10 @@ def build_result(folder: Path, name: str, scale: str) -> dict[str, Any]:
     return result | {"comparable_with_thesis": not differences, "differences": differences}
 
 
-def training_counts(folder: Path) -> Counter[str]:
-    """How often each of MeCab's words stands in the Japanese training text."""
+def training_counts(folder: Path) -> Counter[str] | None:
+    """How often each of MeCab's words stands in the Japanese training text, if that was kept."""
+    if not (folder / TRAINING_TEXT).exists():
+        return None
     digest = sha256(folder / TRAINING_TEXT)  # the runs of a sweep have one text between them
     if digest not in _COUNTS:
         _COUNTS[digest] = word_counts(read_lines(folder / TRAINING_TEXT))

@@ -96,13 +96,15 @@ class Run:
         return retokenise(self.reference_tokens)
 
     @cached_property
-    def training_counts(self) -> Counter[str]:
+    def training_counts(self) -> Counter[str] | None:
         if _has_corpus(self.folder):
             return training_counts(self.folder)
         return _pinned_counts(**self.result["corpus"]["options"])
 
     @cached_property
     def rare_matches(self) -> list[tuple[int, int]]:
+        if self.training_counts is None:
+            return [(0, 0)] * len(self.references)
         return rare_matches(self.words, self.reference_words, self.training_counts)
 
     def same_test_set(self, other: "Run") -> bool:

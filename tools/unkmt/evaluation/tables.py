@@ -11,7 +11,7 @@ from unkmt.evaluation.comparison import PATTERNS, TREE_MODELS, VARIANTS, Group
 from unkmt.evaluation.rare_words import RARE_BELOW
 from unkmt.evaluation.regression import Check
 from unkmt.evaluation.runs import Run
-from unkmt.evaluation.variants import STANDARD_ERRORS, Measure
+from unkmt.evaluation.variants import Measure
 
 _MARKUP = re.compile(r"[\\|<*`\[$]")
 
@@ -123,7 +123,7 @@ def _variants(group: Group) -> Table:
     ]
     repeated = any(len(variant.runs) > 1 for variant in group.variants)
     note = (
-        f"Figures are means over seeds. ± is {STANDARD_ERRORS} standard errors of the gain, from "
+        "Figures are means over seeds. ± is the gain's 95% interval, over "
         f"the choice of {len(group.runs[0].references):,} test sentences"
         + (" and of seeds." if repeated else " alone: no variant has a second seed.")
     )
@@ -132,12 +132,14 @@ def _variants(group: Group) -> Table:
 
 
 def _recall(run: Run) -> str:
-    return "none" if (recall := run.scores["rare_recall"]) is None else f"{recall:.3f}"
+    return "none" if (recall := run.scores.get("rare_recall")) is None else f"{recall:.3f}"
 
 
 def _recall_note(group: Group) -> str:
+    if not (count := group.runs[0].scores.get("rare_words")):
+        return "There are no rare reference words, or no training text to tell them by."
     return (
-        f"Rare recall is the share produced of the {group.runs[0].scores['rare_words']:,} "
+        f"Rare recall is the share produced of the {count:,} "
         f"reference words that the training text has under {RARE_BELOW} times."
     )
 

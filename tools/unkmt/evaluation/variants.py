@@ -1,11 +1,12 @@
 """Runs that differ only in their seed, taken together, and which differences are noise."""
 
 import json
+import math
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from statistics import fmean, variance
+from statistics import fmean, pvariance
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,17 @@ from unkmt.evaluation.bleu import RESAMPLES, Estimate, bleu_of_sums, sentence_st
 from unkmt.evaluation.runs import Run
 
 SEED = re.compile(r"-s\d+\b")  # in a run's name
-STANDARD_ERRORS = 2
+# Two-sided 95% points, by degrees of freedom.
+STUDENTS_T = {
+    math.inf: 1.96,
+    20: 2.086,
+    10: 2.228,
+    6: 2.447,
+    4: 2.776,
+    3: 3.182,
+    2: 4.303,
+    1: 12.706,
+}
 
 Figures = NDArray[np.float64]
 
@@ -67,11 +78,7 @@ class Variant:
 
 def measure_variants(runs: Sequence[Run], baseline: str | None = None) -> list[Variant]:
     """The runs share a test set. The baseline is by default the best pattern, or else words."""
-    alike = defaultdict(list)
-    for run in runs:
-        settings = run.result["settings"] | run.result["search"] | {"random_seed": None}
-        alike[SEED.sub("", run.label), json.dumps(settings, sort_keys=True)].append(run)
-    labels, groups = [label for label, _ in alike], list(alike.values())
+    labels, groups = _by_variant(runs)
     base = _baseline(labels, groups, baseline)
 
     # Row 0 is the test set itself; every run is scored on the same resamples of it.
@@ -90,34 +97,59 @@ def measure_variants(runs: Sequence[Run], baseline: str | None = None) -> list[V
     return [Variant(labels[i], groups[i], i == base, *pair) for i, pair in enumerate(measures)]
 
 
+def _by_variant(runs: Sequence[Run]) -> tuple[list[str], list[list[Run]]]:
+    """Labels, and the runs of each. A seed that comes twice is of another experiment."""
+    alike, repeats = defaultdict(list), Counter[Any]()
+    for run in runs:
+        settings = run.result["settings"] | run.result["search"]
+        seed = run.name, settings.pop("random_seed", None)
+        variant = SEED.sub("", run.name), json.dumps(settings, sort_keys=True)
+        repeats[variant, seed] += 1
+        alike[*variant, repeats[variant, seed]].append(run)
+    names = Counter(name for name, *_ in alike)
+    labels = [
+        published.label(name) + f" in {seeds[0].folder}" * (names[name] > 1)
+        for (name, *_), seeds in alike.items()
+    ]
+    return labels, list(alike.values())
+
+
 def _baseline(labels: Sequence[str], groups: Sequence[Sequence[Run]], name: str | None) -> int:
+    names = [SEED.sub("", runs[0].name) for runs in groups]
     if name is not None:
-        for index, (label, runs) in enumerate(zip(labels, groups, strict=True)):
-            if name in (label, SEED.sub("", runs[0].name)):
-                return index
-        raise UserError(f"--baseline {name} is none of {', '.join(labels)}")
-    patterns = [i for i, runs in enumerate(groups) if runs[0].name in published.PATTERNS]
-    if patterns:
+        if name not in (*labels, *names):
+            raise UserError(f"--baseline {name} is none of {', '.join(labels)}")
+        return (labels if name in labels else names).index(name)
+    if patterns := [i for i, name in enumerate(names) if name in published.PATTERNS]:
         return max(patterns, key=lambda i: groups[i][0].scores["bleu"])
-    return labels.index("words-t3") if "words-t3" in labels else 0
+    return next((names.index(name) for name in ("words-t3", "words-t3-best") if name in names), 0)
 
 
 def _measures(
     groups: Sequence[Sequence[Run]], base: int, figure: Callable[[Run], Figures]
 ) -> list[Measure]:
     """The margin of a gain covers the choice of test sentences, and of seeds if any is repeated."""
-    figures = [np.array([figure(run) for run in runs]) for runs in groups]  # (seeds, resamples)
-    # One trained model may have been decoded in several ways: it counts once.
-    models = [tuple(json.dumps(run.epochs) for run in runs) for runs in groups]
-    repeated = [f[:, 0] for f in dict(zip(models, figures, strict=True)).values() if len(f) > 1]
-    freedom = sum(len(seeds) - 1 for seeds in repeated)
-    pooled = sum(variance(seeds) * (len(seeds) - 1) for seeds in repeated) / max(freedom, 1)
-    measures = []
-    for own, own_models in zip(figures, models, strict=True):
-        gains = own.mean(axis=0) - figures[base].mean(axis=0)
-        spread = gains[1:].var()
-        if own_models != models[base]:
-            spread += pooled * (1 / len(own) + 1 / len(figures[base]))
-        gain = Estimate(float(gains[0]), STANDARD_ERRORS * float(spread) ** 0.5)
-        measures.append(Measure(own[:, 0].tolist(), gain))
+    # A learning curve tells one trained model, which may have been decoded in several ways.
+    by_model = [{json.dumps(run.epochs): figure(run) for run in runs} for runs in groups]
+    seen: set[str] = set()
+    freedom, squares = 0, 0.0
+    for models in sorted(by_model, key=len, reverse=True):
+        if seen.isdisjoint(models):
+            freedom += len(models) - 1
+            squares += len(models) * pvariance(float(f[0]) for f in models.values())
+        seen.update(models)
+
+    measures, theirs = [], by_model[base]
+    for own in by_model:
+        if shared := [model for model in own if model in theirs]:  # paired: seeds cancel
+            gains, of_seeds = np.mean([own[m] - theirs[m] for m in shared], axis=0), 0.0
+        else:
+            gains = np.mean([*own.values()], axis=0) - np.mean([*theirs.values()], axis=0)
+            of_seeds = squares / max(freedom, 1) * (1 / len(own) + 1 / len(theirs))
+        total = float(gains[1:].var()) + of_seeds
+        # Welch and Satterthwaite: 1 / degrees of freedom. The bootstrap's part has no end of them.
+        scarcity = (of_seeds / total) ** 2 / freedom if of_seeds else 0
+        t = np.interp(scarcity, [1 / n for n in STUDENTS_T], list(STUDENTS_T.values()))
+        gain = Estimate(float(gains[0]), float(t) * total**0.5)
+        measures.append(Measure([float(f[0]) for f in own.values()], gain))
     return measures

@@ -17,11 +17,11 @@ _LATIN = re.compile("[A-Za-z]")
 _ID = re.compile(r"^(?=\D*\d)[!-~]*[^\s.!?]$", re.ASCII)
 _ATTRIBUTION = re.compile(r"^(CC[- ]?(BY|0)|Attribution|https?://)")
 _QUOTED = re.compile(r'"(?:[^"]|"")*+"')
-_ENGLISH_NAME = re.compile(r"(en|eng|english|英語|英文)([ _-]?(text|sentence|文))?", re.I)
-_JAPANESE_NAME = re.compile(
+ENGLISH_NAME = re.compile(r"(en|eng|english|英語|英文)([ _-]?(text|sentence|文))?", re.I)
+JAPANESE_NAME = re.compile(
     r"(ja|jp|jpn|japanese|日本語|和文|和訳)([ _-]?(text|sentence|文|訳))?", re.I
 )
-_ROLE_NAME = re.compile(r"source|src|target|tgt|trg|translation|front|back|原文|訳文", re.I)
+ROLE_NAME = re.compile(r"source|src|target|tgt|trg|translation|front|back|原文|訳文", re.I)
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ def read_table(path: str | Path, lines: list[str], layout: TableLayout) -> list[
     if layout.skip_lines is None and header is None:
         _require_no_header(path, rows, en, ja)
     if (layout.quotes or _find_quoting(path, rows, (en, ja))) == "remove":
-        rows = [_Row(number, [_unquote(cell) for cell in cells]) for number, cells in rows]
+        rows = [_Row(number, [unquote(cell) for cell in cells]) for number, cells in rows]
     return [_pair(path, row, en, ja) for row in rows]
 
 
@@ -86,10 +86,10 @@ def _without_preamble(rows: list[_Row]) -> tuple[list[str] | None, list[_Row]]:
     # More than a few are no titles but damaged pairs, which must be reported.
     rows = rows[titles:] if titles <= _HEADER_WITHIN or titles == len(rows) else rows
     for index, (_, cells) in enumerate(rows[:_HEADER_WITHIN]):
-        names = [_unquote(cell).lstrip("# ") for cell in cells]
-        patterns = (_ENGLISH_NAME, _JAPANESE_NAME, _ROLE_NAME)
+        names = [unquote(cell).lstrip("# ") for cell in cells]
+        patterns = (ENGLISH_NAME, JAPANESE_NAME, ROLE_NAME)
         # Language codes such as `eng` look like names, but stand in the next row too.
-        below = {cell for row in rows[index + 1 : index + 2] for cell in map(_unquote, row.cells)}
+        below = {cell for row in rows[index + 1 : index + 2] for cell in map(unquote, row.cells)}
         fresh = [name for name in names if name not in below]
         if sum(any(pattern.fullmatch(name) for pattern in patterns) for name in fresh) >= 2:
             return names, [row for row in rows[index:] if row.cells != cells]
@@ -99,7 +99,7 @@ def _without_preamble(rows: list[_Row]) -> tuple[list[str] | None, list[_Row]]:
 
 
 def _is_title(row: _Row) -> bool:
-    return sum(bool(_unquote(cell)) for cell in row.cells) < 2
+    return sum(bool(unquote(cell)) for cell in row.cells) < 2
 
 
 def _find_columns(
@@ -109,7 +109,7 @@ def _find_columns(
     for index, column in enumerate(
         zip(*(row.cells for row in rows if len(row.cells) == width), strict=True)
     ):
-        cells = [_unquote(cell) for cell in column]
+        cells = [unquote(cell) for cell in column]
         is_label = len(cells) > 1 and len(set(cells)) == 1  # such as `eng`
         if is_label or mostly(_ATTRIBUTION, cells):
             continue
@@ -117,7 +117,7 @@ def _find_columns(
             japanese.append(index)
         elif mostly(_LATIN, cells) and not mostly(_ID, cells):
             english.append(index)
-    for candidates, name in ((english, _ENGLISH_NAME), (japanese, _JAPANESE_NAME)):
+    for candidates, name in ((english, ENGLISH_NAME), (japanese, JAPANESE_NAME)):
         named = [
             i for i, text in enumerate(header or []) if i in candidates and name.fullmatch(text)
         ]
@@ -163,7 +163,7 @@ def _find_quoting(path: str | Path, rows: list[_Row], columns: tuple[int, int]) 
     )
 
 
-def _unquote(cell: str) -> str:
+def unquote(cell: str) -> str:
     return cell[1:-1].replace('""', '"') if _QUOTED.fullmatch(cell) else cell
 
 

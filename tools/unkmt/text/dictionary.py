@@ -1,5 +1,6 @@
 """A word-for-word dictionary, learnt from parallel text, for replacing unknown words."""
 
+import re
 from collections.abc import Mapping, Sequence
 from itertools import chain
 from pathlib import Path
@@ -8,7 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unkmt.errors import UserError
-from unkmt.text.lines import display_name, line_error, read_lines, split_tokens, write_lines
+from unkmt.text.corpus_table import ENGLISH_NAME, JAPANESE_NAME, ROLE_NAME, unquote
+from unkmt.text.lines import display_name, line_error, read_lines, write_lines
+from unkmt.text.pairs import JAPANESE, mostly
 
 ITERATIONS = 5
 MAX_WORDS = 100  # a longer pair says little about any one word, and costs its length squared
@@ -63,25 +66,42 @@ def _shares(entry: Ids, explained_token: Ids, given_word: Ids) -> NDArray[np.flo
 
 
 def write_dictionary(path: str | Path, dictionary: Mapping[str, str]) -> None:
-    write_lines(path, (f"{source}\t{target}" for source, target in dictionary.items()))
+    def cell(word: str) -> str:
+        return word if unquote(word) == word else '"' + word.replace('"', '""') + '"'
+
+    write_lines(path, ("\t".join(map(cell, entry)) for entry in dictionary.items()))
 
 
 def read_dictionary(path: str | Path) -> dict[str, str]:
-    """`source<TAB>target` lines in UTF-8. The first entry for a word counts."""
-    dictionary: dict[str, str] = {}
+    """`English<TAB>Japanese` lines in UTF-8, with or without a header."""
+    entries = []
     try:
         lines = list(read_lines(path))
-    except UserError as error:
-        raise UserError(str(error).split("; give its encoding")[0]) from None
+    except UserError as error:  # --encoding is the input's, and no remedy here
+        raise UserError(re.sub("give its encoding.*", "save it as UTF-8", str(error))) from None
     for number, line in enumerate(lines, 1):
-        match split_tokens(line):
-            case []:
+        match [unquote(cell.strip(" ")) for cell in line.rstrip(" \t").split("\t")]:
+            case [""]:
                 pass
-            case [source, target]:
-                dictionary.setdefault(source, target)
+            case [source, target] if source and target:
+                entries.append((source, target))
             case _:
                 found = f"but found {line[:40]!r}"
-                raise line_error(path, number, f"expected a word, a tab and a word, {found}")
-    if not dictionary:
+                raise line_error(
+                    path, number, f"expected a word, a tab and its translation, {found}"
+                )
+    if entries and _is_header(*entries[0]):
+        del entries[0]
+    if not entries:
         raise UserError(f"{display_name(path)}: the dictionary is empty")
-    return dictionary
+    sources, targets = zip(*entries, strict=True)
+    if mostly(JAPANESE, sources) and not mostly(JAPANESE, targets):
+        raise UserError(f"{display_name(path)}: the Japanese comes first; swap the columns")
+    return dict(reversed(entries))
+
+
+def _is_header(source: str, target: str) -> bool:
+    return all(
+        language.fullmatch(cell) or ROLE_NAME.fullmatch(cell)
+        for language, cell in ((ENGLISH_NAME, source), (JAPANESE_NAME, target))
+    )

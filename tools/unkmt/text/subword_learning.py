@@ -11,6 +11,7 @@ from unkmt.text.segmenters import BPE, Subwords, Unigram, Words
 from unkmt.text.vocabulary import THRESHOLD, frequent_tokens
 
 MERGES = 10_000
+RESERVED = "\0\r\u2581\u2585"  # by SentencePiece
 
 
 def learn_bpe(
@@ -41,7 +42,7 @@ def learn_unigram(
     split = Words().segment if over_words else split_tokens
     texts = [" ".join(split(line)) for line in (*target, *other)]
     counts = Counter("".join(texts))
-    kept = {c for c, count in counts.items() if count >= threshold and c not in "\0\r\u2581"}
+    kept = {c for c, count in counts.items() if count >= threshold and c not in RESERVED}
     # SentencePiece has a share of characters to cover and no threshold: hide the rare ones.
     hidden = str.maketrans(dict.fromkeys(counts.keys() - kept, " "))
     sentences = [
@@ -50,7 +51,7 @@ def learn_unigram(
     SentencePieceTrainer.train(
         sentence_iterator=iter(sentences or ["a"]),  # it needs some text
         model_writer=(model := io.BytesIO()),
-        vocab_size=len(kept | {" ", "a"}) + 257 + merges,
+        vocab_size=len(kept | {" ", "a"}) + 257 + min(merges, 16 * counts.total()),
         hard_vocab_limit=False,
         character_coverage=1.0,
         byte_fallback=True,

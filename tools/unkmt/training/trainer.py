@@ -40,6 +40,8 @@ class Trainer:
         self.parameters = ops.Parameters(model)
         self.optimizer = OPTIMIZERS[options.optimizer](self.parameters, options.weight_decay)
         for side in model.encoder, model.decoder:
+            if options.embedding_dropout and not hasattr(side.embeddings, "dropout"):
+                raise UserError("the embeddings in this copy of the network have no dropout")
             side.embeddings.dropout = options.embedding_dropout
         self.softmax = partial(ops.softmax_loss, smoothing=options.label_smoothing)
         self.blackout = None

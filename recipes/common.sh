@@ -262,18 +262,29 @@ choose_pattern_scale() {
 choose_best_scale() {
   choose_pattern_scale >/dev/null
   case $scale in
-    thesis) epochs=9 best_merges=4000 network=(-D 320 -H 320 --batch-size 256 --lrate 0.005 --weight-decay 0.2) ;;
-    medium) epochs=6 best_merges=2000 network=(-D 224 -H 224 --batch-size 256 --lrate 0.006 --weight-decay 0.25) ;;
-    quick) epochs=5 best_merges=1000 network=(-D 160 -H 160 --batch-size 192 --lrate 0.008 --weight-decay 0.5) ;;
+    thesis)
+      epochs=11 best_merges=2000
+      network=(-D 320 -H 320 --batch-size 256 --lrate 0.005 --weight-decay 0.2 --dropout-rate 0.2
+        --embedding-dropout 0.1)
+      echo "Thesis scale: 1 to 2 hours on two CPU cores. It resumes if stopped."
+      echo "Quicker: --scale medium (about half an hour) or --scale quick (under 5 minutes)."
+      ;;
+    medium)
+      epochs=6 best_merges=2000
+      network=(-D 224 -H 224 --batch-size 256 --lrate 0.006 --weight-decay 0.25 --dropout-rate 0.1)
+      ;;
+    quick)
+      epochs=5 best_merges=1000
+      network=(-D 160 -H 160 --batch-size 192 --lrate 0.008 --weight-decay 0.5 --dropout-rate 0.1)
+      ;;
   esac
-  network=(-N 1 --dropout-rate 0.1 "${network[@]}")
   add_best_training
 }
 
 # shellcheck disable=SC2034 # the recipes use it
 add_best_training() {
   to_zero=1 search=(--beam-size 5 --max-length 150 --length-normalized)
-  network+=(--optimizer Muon --scale-embeddings --tie-embeddings --scale-attention
+  network+=(-N 1 --optimizer Muon --scale-embeddings --tie-embeddings --scale-attention
     --label-smoothing 0.1 --initializer-type chainer_default --initializer-scale 1
     --shuffle-data-mode 1)
 }

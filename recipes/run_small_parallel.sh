@@ -22,7 +22,7 @@ for file in {train,dev,test}.{en,ja}; do
 done
 build_vocabularies 2
 
-network=(-N 1 -D 192 -H 192 --batch-size 256 --lrate 0.008 --weight-decay 0.4 --dropout-rate 0.2
+network=(-D 192 -H 192 --batch-size 256 --lrate 0.008 --weight-decay 0.4 --dropout-rate 0.2
   --embedding-dropout 0.1)
 add_best_training
 ensemble=()

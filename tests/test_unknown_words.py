@@ -35,7 +35,8 @@ def model_one(pairs):
     return shares
 
 
-def test_the_dictionary_equals_ibm_model_1_written_out():
+def test_the_dictionary_equals_ibm_model_1_written_out(monkeypatch):
+    monkeypatch.setattr("unkmt.text.dictionary.CHUNK_PAIRS", 7)
     generator = np.random.default_rng(0)
     pairs = [
         [

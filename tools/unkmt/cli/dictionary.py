@@ -1,6 +1,7 @@
 """`unkmt dictionary`: learn the dictionary that --unk-dictionary reads."""
 
 import argparse
+import sys
 
 from unkmt.errors import UserError
 from unkmt.files import require_safe_outputs
@@ -19,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     require_safe_outputs([args.output], [args.source, args.target])
     sources, targets = (
-        list(map(subwords.words, read_sentences(path, args.encoding)))
+        [list(map(sys.intern, subwords.words(s))) for s in read_sentences(path, args.encoding)]
         for path in (args.source, args.target)
     )
     require_same_length(args.source, len(sources), args.target, len(targets))

@@ -1,9 +1,10 @@
 """A word-for-word dictionary, learnt from parallel text, for replacing unknown words."""
 
 import re
-from collections.abc import Mapping, Sequence
-from itertools import chain
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain, product
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,54 +16,72 @@ from unkmt.text.pairs import JAPANESE, mostly
 
 ITERATIONS = 5
 MAX_WORDS = 100  # a longer pair says little about any one word, and costs its length squared
+CHUNK_PAIRS = 2000  # their links stay in the cache
 
-Ids = NDArray[np.intp]
+Ids = NDArray[np.integer]
+Sentences = Sequence[Sequence[str]]
+
+
+class _Links(NamedTuple):
+    """Of some pairs. A link joins a source token to a target token of the same pair."""
+
+    entries: Ids  # the distinct pairs of words here
+    entry: Ids  # (links,): a place in `entries`
+    tokens: tuple[Ids, Ids]  # (links,): the source token, and the target token
+
+    def shares(self, probability: NDArray[np.float64], side: int) -> NDArray[np.float64]:
+        """Each link's share in explaining its token on that side."""
+        shares = probability[self.entries][self.entry]
+        return shares / np.bincount(self.tokens[side], shares)[self.tokens[side]]
 
 
 def learn_dictionary(pairs: Sequence[tuple[Sequence[str], Sequence[str]]]) -> dict[str, str]:
     """For each source word, the target word that IBM model 1 links it to most, in both directions.
 
-    nltk's IBMModel1 is pure Python and fills in every pair of words: too slow for a whole corpus.
+    nltk's IBMModel1 is pure Python, and would take minutes on a whole corpus.
     """
     pairs = [pair for pair in pairs if all(0 < len(side) <= MAX_WORDS for side in pair)]
     if not pairs:
         return {}
-    source_words, source_ids, source_lengths = _numbered([source for source, _ in pairs])
-    target_words, target_ids, target_lengths = _numbered([target for _, target in pairs])
+    words = [sorted(set(chain.from_iterable(side))) for side in zip(*pairs, strict=True)]
+    places = [{word: place for place, word in enumerate(side)} for side in words]
+    chunks = [_link(pairs[i : i + CHUNK_PAIRS], places) for i in range(0, len(pairs), CHUNK_PAIRS)]
+    keys = np.sort(np.concatenate([chunk.entries for chunk in chunks]))
+    keys = keys[np.diff(keys, prepend=-1) > 0]
+    chunks = [chunk._replace(entries=keys.searchsorted(chunk.entries)) for chunk in chunks]
+    word_of = np.divmod(keys, len(words[1]))
 
-    # A link joins one source token to one target token of its pair: (links,) each.
-    fans = target_lengths.repeat(source_lengths)
+    def summed(shares: Iterable[NDArray[np.float64]]) -> NDArray[np.float64]:
+        totals = np.zeros(len(keys))
+        for chunk, own in zip(chunks, shares, strict=True):
+            totals[chunk.entries] += np.bincount(chunk.entry, own)
+        return totals
+
+    # p[side]: of an entry's word on that side, given its other word. Expectation-maximisation.
+    p = [np.ones(len(keys)), np.ones(len(keys))]
+    for _, side in product(range(ITERATIONS - 1), (0, 1)):
+        counts, given = summed(c.shares(p[side], side) for c in chunks), word_of[1 - side]
+        p[side] = counts / np.bincount(given, counts)[given]
+    strength = summed(chunk.shares(p[0], 0) * chunk.shares(p[1], 1) for chunk in chunks)
+    order = np.lexsort((-strength, word_of[0]))
+    best = order[np.diff(word_of[0][order], prepend=-1) > 0]
+    return {words[0][word_of[0][i]]: words[1][word_of[1][i]] for i in best}
+
+
+def _link(pairs: Sequence[Sentences], places: Sequence[Mapping[str, int]]) -> _Links:
+    """Its entries are numbered as source word * target words + target word."""
+    source_ids, target_ids = (
+        np.array([places[side][word] for pair in pairs for word in pair[side]]) for side in (0, 1)
+    )
+    source_lengths, target_lengths = np.array([list(map(len, pair)) for pair in pairs]).T
+    fans = target_lengths.repeat(source_lengths)  # the links of each source token
     source_token = np.arange(len(source_ids)).repeat(fans)
     first_target = (target_lengths.cumsum() - target_lengths).repeat(source_lengths)
     target_token = np.arange(len(source_token)) + (first_target - fans.cumsum() + fans).repeat(fans)
-    keys = source_ids[source_token] * len(target_words) + target_ids[target_token]
-    keys, entry = np.unique(keys, return_inverse=True)
-    source_of, target_of = np.divmod(keys, len(target_words))
-
-    forward = _shares(entry, target_token, source_of)
-    strength = np.bincount(entry, forward * _shares(entry, source_token, target_of))
-    order = np.lexsort((-strength, source_of))
-    best = order[np.unique(source_of[order], return_index=True)[1]]
-    return {source_words[source_of[i]]: target_words[target_of[i]] for i in best}
-
-
-def _numbered(sentences: Sequence[Sequence[str]]) -> tuple[list[str], Ids, Ids]:
-    """The distinct words, every token's place among them, and each sentence's length."""
-    words = sorted(set(chain.from_iterable(sentences)))
-    places = {word: place for place, word in enumerate(words)}
-    ids = np.fromiter(map(places.__getitem__, chain.from_iterable(sentences)), np.intp)
-    return words, ids, np.array(list(map(len, sentences)))
-
-
-def _shares(entry: Ids, explained_token: Ids, given_word: Ids) -> NDArray[np.float64]:
-    """Expectation-maximisation: each link's share in explaining its token."""
-    probability = np.ones(len(given_word))
-    for _ in range(ITERATIONS):
-        shares = probability[entry]
-        shares /= np.bincount(explained_token, shares)[explained_token]
-        counts = np.bincount(entry, shares)
-        probability = counts / np.bincount(given_word, counts)[given_word]
-    return shares
+    keys = source_ids[source_token] * len(places[1]) + target_ids[target_token]
+    entries, entry = np.unique(keys, return_inverse=True)
+    tokens = source_token.astype(np.int32), target_token.astype(np.int32)
+    return _Links(entries, entry.astype(np.int32), tokens)
 
 
 def write_dictionary(path: str | Path, dictionary: Mapping[str, str]) -> None:

@@ -136,7 +136,7 @@ def test_a_translator_stored_in_format_1_opens():
     assert Translator.load(STORED).translate(["the bird.", "fish"]) == ["鳥です。", "魚"]
 
 
-@pytest.mark.parametrize("path", sorted(ROOT.glob("recipes/results/*/*/result.json")))
+@pytest.mark.parametrize("path", sorted(ROOT.glob("recipes/*/*/*/result.json")))
 def test_a_recorded_result_opens_and_counts_its_own_translations(path):
     result = read_result(path.parent)
     lines = list(read_lines(path.with_name("test.out")))

@@ -64,7 +64,7 @@ def run_cells(
     environment["UNKMT_PYTHON"] = sys.executable
     waiting, running = list(cells), dict[Cell, subprocess.Popen[bytes]]()
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    write_lines("-", [f"{len(cells)} runs, {jobs} at a time, each with a {LOG} below {out}"])
+    write_lines("-", [f"Runs: {len(cells)}, {jobs} at a time, each with a {LOG} below {out}"])
     try:
         while waiting or running:
             while waiting and len(running) < jobs:

@@ -112,7 +112,6 @@ def _variants(group: Group) -> Table:
         [
             v.label,
             str(len(v.runs)),
-            f"{v.training_seconds:,.0f}",
             f"{v.unk:.0f}",
             f"{v.rare_recall.mean:.3f}",
             "baseline" if v.is_baseline else gain(v.rare_recall),
@@ -127,7 +126,7 @@ def _variants(group: Group) -> Table:
         f"the choice of {len(group.runs[0].references):,} test sentences"
         + (" and of seeds." if repeated else " alone: no variant has a second seed.")
     )
-    header = ["Variant", "Seeds", "Training s", "UNK", "Rare recall", "Gain", "bleu", "Gain"]
+    header = ["Variant", "Seeds", "UNK", "Rare recall", "Gain", "bleu", "Gain"]
     return Table("Scores", header, rows, [note, _recall_note(group)])
 
 

@@ -63,10 +63,6 @@ class Variant:
     def unk(self) -> float:
         return fmean(run.scores["unk"] for run in self.runs)
 
-    @property
-    def training_seconds(self) -> float:
-        return fmean(sum(epoch.get("seconds") or 0 for epoch in run.epochs) for run in self.runs)
-
     def as_json(self) -> dict[str, Any]:
         figures = {
             name: {"mean": m.mean, "gain": m.gain.value, "margin": m.gain.margin}

@@ -434,7 +434,7 @@ class EncoderDecoder(Chain):
         self, sources: Sequence[Source], targets: Sequence[Sequence[int]]
     ) -> tuple[list[DecoderState], ops.Packing]:
         """Step through given translations: each step's state, and where each word's row is."""
-        packing = ops.Packing([[BOS, *target] for target in targets], rounded=True)
+        packing = ops.Packing([[BOS, *target] for target in targets])
         state, memories = self.start([sources[i] for i in packing.order])
         owners = ops.Owners(np.arange(len(sources)))
         states = []

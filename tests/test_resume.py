@@ -176,7 +176,7 @@ def test_a_fault_leaves_the_last_good_checkpoint(fault, network, refusal, tmp_pa
 
     with monkeypatch.context() as patch:
         if fault == "NaN":
-            patch.setattr(SGD, "change", lambda self, g, *_: g * np.nan)
+            patch.setattr(SGD, "step_size", lambda *_: np.nan)
         else:
             patch.setattr(np.lib.format, "write_array", full_disk)
         assert fault in refusal(*training_flags(tmp_path / "m"))

@@ -11,6 +11,7 @@ import chainer
 import numpy as np
 
 from unkmt.errors import UserError, reported
+from unkmt.ops import fixed_weights
 
 
 def choose_gpu(encoder: int, decoder: int, host_embeddings: bool = False) -> int | None:
@@ -49,12 +50,16 @@ def keep_freed_memory() -> None:
 
 @contextmanager
 def computing(train: bool) -> Iterator[None]:
-    """Chainer's switches for training or for inference. Callers test results for NaN themselves."""
+    """Chainer's switches for training or for inference, over one pass with the same weights.
+
+    Callers test results for NaN themselves.
+    """
     with (
         chainer.using_config("train", train),
         chainer.using_config("enable_backprop", train),
         chainer.using_config("type_check", False),
         np.errstate(all="ignore"),
+        fixed_weights(),
     ):
         yield
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from LSTMEncDecAttn import EncoderDecoder
 from unkmt.errors import UserError
-from unkmt.ops.base import Array, module_of, to_host
+from unkmt.ops.arrays import Array, module_of, to_host
 
 RENAMED = {
     "encoder/embeddings": "encoderEmbed/W",

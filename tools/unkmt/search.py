@@ -12,7 +12,7 @@ from LSTMEncDecAttn import EncoderDecoder, Source
 from unkmt import ops
 from unkmt.devices import computing
 from unkmt.errors import UserError
-from unkmt.ops.base import Array, Index, module_of, to_host
+from unkmt.ops.arrays import Array, Index, module_of, to_host
 from unkmt.text.lines import MAX_TOKENS
 from unkmt.text.vocabulary import BOS, EOS, UNK
 

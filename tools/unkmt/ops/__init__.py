@@ -4,8 +4,9 @@ They mix freely with ordinary Chainer functions. Their weights' gradients are fo
 backward pass, by `Parameters.gather`, in one product per weight.
 """
 
+from unkmt.ops.arrays import Array, Index
 from unkmt.ops.attention import Owners, Shared, dot_scores, weighted_read
-from unkmt.ops.base import Array, Index, Weight
+from unkmt.ops.base import Weight, fixed_weights
 from unkmt.ops.dense import dropout, embed, gather, head, linear, seed_dropout, split, stack
 from unkmt.ops.losses import BlackOut, log_softmax, softmax_loss
 from unkmt.ops.lstm import LSTMState, lstm_layer, lstm_step, tree_lstm
@@ -26,6 +27,7 @@ __all__ = [
     "dot_scores",
     "dropout",
     "embed",
+    "fixed_weights",
     "gather",
     "head",
     "linear",

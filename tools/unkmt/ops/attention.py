@@ -5,60 +5,89 @@ from collections.abc import Sequence
 import numpy as np
 from chainer import Variable
 
-from unkmt.ops.base import Array, Function, Index, module_of
+from unkmt.ops.arrays import Array, Index, has_kernels, module_of
+from unkmt.ops.base import Function
+from unkmt.ops.cpu import rows as kernels
 from unkmt.ops.dense import gather
 
 
 class Owners:
-    """Which memory of a batch each row reads. The rows of one memory are adjacent, in order."""
+    """Which memory of a batch each row reads. The rows of one memory are adjacent, in order.
+
+    No product copies a memory for each row: a kernel reads it in place, and otherwise the rows of
+    one memory are grouped for one batched product.
+    """
 
     def __init__(self, index: Index) -> None:
         self.index = index
-        used, first, self._group = np.unique(index, return_index=True, return_inverse=True)
-        self._slot = np.arange(len(index)) - first[self._group]
-        self._shape = (len(used), int(self._slot.max()) + 1)
-        self.used = (
-            slice(len(used)) if used[-1] == len(used) - 1 else used
-        )  # a slice copies nothing
+        self.one_each = np.array_equal(index, np.arange(len(index)))
 
-    def grouped(self, rows: Array) -> Array:
-        """(rows, n) as (memories used, most rows of a memory, n), padded with zeros."""
-        xp = module_of(rows)
-        if self._shape[1] == 1:
-            return xp.ascontiguousarray(rows)[:, None]
-        groups = xp.zeros((*self._shape, rows.shape[1]), rows.dtype)
-        groups[self._group, self._slot] = rows
-        return groups
+    def own(self, per_memory: Array) -> Array:
+        return per_memory[: len(self.index)] if self.one_each else per_memory[self.index]
 
-    def times(self, rows: Array, matrices: Array) -> Array:
-        """Each row times its owner's matrix, with no copy of the matrices per row."""
-        groups = self.grouped(rows) @ matrices
-        return groups[:, 0] if self._shape[1] == 1 else groups[self._group, self._slot]
+    def dots(self, x: Array, memory: Array) -> Array:
+        """Each row times each item of its owner's (items, width) memory: (rows, items)."""
+        if has_kernels(memory):
+            return kernels.dots(memory.reshape(-1, memory.shape[2]), self._items(memory), x)
+        return self._times(x, memory.transpose(0, 2, 1))
+
+    def mix(self, weights: Array, memory: Array) -> Array:
+        """The items of each row's owner, summed under the row's weights: (rows, width)."""
+        if has_kernels(memory):
+            items = self._items(memory)
+            bounds = np.arange(0, items.size + 1, items.shape[1])
+            return kernels.sums(memory.reshape(-1, memory.shape[2]), items, bounds, weights)
+        return self._times(weights, memory)
+
+    def _items(self, memory: Array) -> Index:
+        return self.index[:, None] * memory.shape[1] + np.arange(memory.shape[1])
+
+    def _times(self, x: Array, matrices: Array) -> Array:
+        if self.one_each:
+            return (module_of(x).ascontiguousarray(x)[:, None] @ self.own(matrices))[:, 0]
+        used, group = np.unique(self.index, return_inverse=True)
+        (groups,), places = _grouped([x], group, len(used))
+        return (groups @ matrices[used])[places]
+
+
+def _grouped(
+    matrices: Sequence[Array], group: Index, groups: int
+) -> tuple[list[Array], tuple[Array, ...]]:
+    """Each (rows, n) as (groups, most rows of a group, n), zero-padded; and where rows lie."""
+    xp, order = module_of(matrices[0]), group.argsort(kind="stable")
+    slot = order.argsort() - group[order].searchsorted(group)
+    places = tuple(xp.asarray(np.stack([group, slot])))
+    padded = [xp.zeros((groups, int(slot.max()) + 1, x.shape[1]), x.dtype) for x in matrices]
+    for target, x in zip(padded, matrices, strict=True):
+        target[places] = x
+    return padded, places
 
 
 class _Share(Function):
-    """Sums the outer products that all the steps have noted, in one batched product."""
+    """Sums the outer products that all the steps have noted, at once."""
 
     def __init__(self) -> None:
-        self.notes: list[tuple[Owners, Array, Array]] = []
+        self.notes: list[tuple[Index, Array, Array]] = []
 
     def forward(self, inputs: Sequence[Array]) -> tuple[Array]:
         (self.memory,) = inputs
         return (module_of(self.memory).zeros(0, self.memory.dtype),)
 
     def gradients(self, *_: Array) -> Sequence[Array | None]:
-        xp = module_of(self.memory)
-        groups = [(o.used, o.grouped(left), o.grouped(right)) for o, left, right in self.notes]
+        xp, (batch, items, width) = module_of(self.memory), self.memory.shape
+        owners, per_item, per_unit = zip(*self.notes, strict=True)
         self.notes.clear()
-        batch, items, width = self.memory.shape
-        uses = sum(left.shape[1] for _, left, _ in groups)
-        lefts, rights = (xp.zeros((batch, uses, n), self.memory.dtype) for n in (items, width))
-        start = 0
-        for used, left, right in groups:
-            end = start + left.shape[1]
-            lefts[used, start:end], rights[used, start:end] = left, right
-            start = end
-        return [lefts.transpose(0, 2, 1) @ rights]
+        owner, left, right = np.concatenate(owners), *map(xp.concatenate, (per_item, per_unit))
+        if not has_kernels(right):
+            (left, right), _ = _grouped([left, right], owner, batch)
+            return [left.transpose(0, 2, 1) @ right]
+        # Item i of memory b sums the rows that b owns, each under its weight for i.
+        uses, order = np.bincount(owner, minlength=batch), owner.argsort(kind="stable")
+        owned = np.split(order, uses.cumsum()[:-1])
+        index = np.concatenate([np.tile(own, items) for own in owned])
+        weights = np.concatenate([left[own].T.ravel() for own in owned])
+        bounds = np.concatenate([[0], uses.repeat(items).cumsum()])
+        return [kernels.sums(right, index, bounds, weights).reshape(batch, items, width)]
 
 
 class Shared:
@@ -77,7 +106,7 @@ class Shared:
 
     def note(self, owners: Owners, per_item: Array, per_unit: Array) -> Array | None:
         """Add each row's outer product to the gradient. Returns the gradient of the ticket."""
-        self._share.notes.append((owners, per_item, per_unit))
+        self._share.notes.append((owners.index, per_item, per_unit))
         return self.ticket.array if len(self._share.notes) == 1 else None
 
 
@@ -86,12 +115,12 @@ class _DotScores(Function):
         self.keys, self.owners = keys, owners
 
     def forward(self, inputs: Sequence[Array]) -> tuple[Array]:
-        self.query = module_of(inputs[0]).ascontiguousarray(inputs[0])
-        self.used = self.keys.variable.array[self.owners.used]
-        return (self.owners.times(self.query, self.used.transpose(0, 2, 1)),)
+        self.query = inputs[0]
+        return (self.owners.dots(self.query, self.keys.variable.array),)
 
     def gradients(self, *gy: Array) -> Sequence[Array | None]:
-        return [self.owners.times(gy[0], self.used), self.keys.note(self.owners, gy[0], self.query)]
+        g_query = self.owners.mix(gy[0], self.keys.variable.array)
+        return [g_query, self.keys.note(self.owners, gy[0], self.query)]
 
 
 def dot_scores(query: Variable, keys: Shared, owners: Owners) -> Variable:
@@ -105,16 +134,15 @@ class _WeightedRead(Function):
 
     def forward(self, inputs: Sequence[Array]) -> tuple[Array]:
         xp = module_of(inputs[0])
-        mask = self.mask[self.owners.index]
+        mask = self.owners.own(self.mask)
         scores = xp.where(mask, inputs[0], inputs[0].dtype.type(-1e30))
         self.weights = xp.exp(scores - scores.max(axis=1, keepdims=True))
         self.weights *= mask / self.weights.sum(axis=1, keepdims=True)
-        self.used = self.values.variable.array[self.owners.used]
-        return (self.owners.times(self.weights, self.used),)
+        return (self.owners.mix(self.weights, self.values.variable.array),)
 
     def gradients(self, *gy: Array) -> Sequence[Array | None]:
-        g = module_of(gy[0]).ascontiguousarray(gy[0])
-        g_scores = self.owners.times(g, self.used.transpose(0, 2, 1)) * self.weights
+        (g,) = gy
+        g_scores = self.owners.dots(g, self.values.variable.array) * self.weights
         g_scores -= self.weights * g_scores.sum(axis=1, keepdims=True)
         return [g_scores, self.values.note(self.owners, self.weights, g)]
 

@@ -1,76 +1,30 @@
-"""What the fused functions share: their base class, weights, and a few array routines."""
+"""What the fused functions share: their base class, and weights."""
 
 import weakref
 from collections.abc import Iterator, Sequence
-from typing import Any, TypeAlias
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
 
 import chainer
 import numpy as np
 from chainer import Variable
-from numpy.typing import NDArray
 
-Array: TypeAlias = Any  # of NumPy or CuPy
-Index: TypeAlias = NDArray[np.intp]  # always on the host
+from unkmt.ops.arrays import Array, Index, matmul, module_of, prepared, to_host
 
-FEW_ROWS = 192
-CACHE_FLOATS = 1 << 16
+__all__ = ["Array", "Function", "Index", "Weight", "fixed_weights", "module_of", "to_host"]
 
-
-def module_of(array: Array) -> Any:
-    """The `xp` of an array."""
-    return np if type(array) is np.ndarray else chainer.backend.get_array_module(array)
+_operands: ContextVar[dict[tuple[int, bool], Any] | None] = ContextVar("operands", default=None)
 
 
-def to_host(array: Array) -> NDArray[Any]:
-    return array if type(array) is np.ndarray else array.get()
-
-
-def product(x: Array, matrix: Array) -> Array:
-    """`x @ matrix.T`. With few rows BLAS is up to twice as fast when the large operand is first.
-
-    The result is then column-major, which keeps each LSTM gate contiguous too.
-    """
-    return (matrix @ x.T).T if len(x) < FEW_ROWS else x @ matrix.T
-
-
-def blocks(array: Array) -> Iterator[slice]:
-    """Runs of rows that stay in a CPU's cache over several passes. A GPU takes all at once."""
-    rows = len(array)
-    step = CACHE_FLOATS * rows // max(array.size, 1) if module_of(array) is np else rows
-    step = max(step, 1)
-    return (slice(start, start + step) for start in range(0, rows, step))
-
-
-def sum_by_index(rows: Array, index: Index) -> tuple[Index, Array]:
-    """The distinct values of `index`, and the sum of the rows of each, in a fixed order.
-
-    Round k adds every value's k-th row at once: many times faster than `add.at`.
-    """
-    rows = module_of(rows).ascontiguousarray(rows)
-    order = index.argsort(kind="stable")
-    values, first, counts = np.unique(index[order], return_index=True, return_counts=True)
-    commonest = np.argsort(-counts, kind="stable")
-    first, counts = first[commonest], counts[commonest]
-    sums = rows[order[first]]
-    for k, active in enumerate(np.searchsorted(-counts, -np.arange(1, counts[0])), 1):
-        sums[:active] += rows[order[first[:active] + k]]
-    return values[commonest], sums
-
-
-def scatter_sum(rows: Array, index: Index, length: int) -> Array:
-    """The gradient of `x[index]` for an `x` of `length` rows."""
-    total = module_of(rows).zeros((length, *rows.shape[1:]), rows.dtype)
-    if np.bincount(index).max() > 1:
-        index, rows = sum_by_index(rows, index)
-    total[index] = rows
-    return total
-
-
-def stack_rows(arrays: Sequence[Array]) -> Array:
-    """Concatenate into row-major order. Turning small blocks is quicker than turning the whole."""
-    xp = module_of(arrays[0])
-    shape = (sum(map(len, arrays)), *arrays[0].shape[1:])
-    return xp.concatenate(arrays, out=xp.empty(shape, arrays[0].dtype))
+@contextmanager
+def fixed_weights() -> Iterator[None]:
+    """A promise that no weight changes after its first product, so it is prepared only once."""
+    outer = _operands.set({})
+    try:
+        yield
+    finally:
+        _operands.reset(outer)
 
 
 class Weight(chainer.Parameter):
@@ -88,10 +42,26 @@ class Weight(chainer.Parameter):
         if x is not None:
             self.inputs.append(x)
 
+    def _operand(self, transposed: bool) -> Any:
+        known, key = _operands.get(), (id(self), transposed)
+        if known is None:
+            known = {}
+        if key not in known:  # holding the weight keeps its id from being used again
+            known[key] = prepared(self.array.T if transposed else self.array), self
+        return known[key][0]
+
+    def product(self, x: Array, start: Array = None, out: Array = None) -> Array:
+        """`start + x @ self.array.T`."""
+        return matmul(x, self._operand(True), start, out)
+
+    def backward_product(self, gradient: Array, start: Array = None, out: Array = None) -> Array:
+        """`start + gradient @ self.array`."""
+        return matmul(gradient, self._operand(False), start, out)
+
     def note_product(self, output_gradient: Array, x: Array) -> Array:
-        """The backward pass of `product(x, self.array)`: returns the gradient of `x`."""
+        """The backward pass of `product(x)`: returns the gradient of `x`."""
         self.note(output_gradient, x)
-        return product(output_gradient, self.array.T)
+        return self.backward_product(output_gradient)
 
     def cleargrad(self) -> None:
         super().cleargrad()

@@ -8,16 +8,8 @@ import chainer
 import numpy as np
 from chainer import Variable
 
-from unkmt.ops.base import (
-    Array,
-    Function,
-    Index,
-    Weight,
-    module_of,
-    product,
-    scatter_sum,
-    stack_rows,
-)
+from unkmt.ops.arrays import POSITIONS, Array, Index, mapped, module_of, scatter_sum, take_rows
+from unkmt.ops.base import Function, Weight
 
 
 class _Gather(Function):
@@ -27,7 +19,7 @@ class _Gather(Function):
     def forward(self, inputs: Sequence[Array]) -> tuple[Array]:
         (x,) = inputs
         self.length = len(x)
-        return (module_of(x).ascontiguousarray(x)[self.index],)
+        return (take_rows(x, self.index),)
 
     def gradients(self, *gy: Array) -> Sequence[Array | None]:
         rows = gy[0].reshape(self.index.size, *gy[0].shape[self.index.ndim :])
@@ -45,7 +37,7 @@ class _Head(Function):
 
     def forward(self, inputs: Sequence[Array]) -> tuple[Array, ...]:
         self.xs = inputs
-        return tuple(x[: self.rows].copy(order="K") for x in inputs)
+        return tuple(x[: self.rows] for x in inputs)
 
     def gradients(self, *gy: Array) -> Sequence[Array | None]:
         padded = [module_of(x).zeros_like(x) for x in self.xs]
@@ -69,13 +61,14 @@ class _Split(Function):
 
     def gradients(self, *gy: Array) -> Sequence[Array | None]:
         pairs = zip(self.parts, gy, strict=True)
-        return [stack_rows([module_of(y).zeros_like(y) if g is None else g for y, g in pairs])]
+        xp = module_of(self.parts[0])
+        return [xp.concatenate([xp.zeros_like(y) if g is None else g for y, g in pairs])]
 
 
 class _Stack(Function):
     def forward(self, inputs: Sequence[Array]) -> tuple[Array]:
         self.sizes = [len(x) for x in inputs]
-        return (stack_rows(inputs),)
+        return (module_of(inputs[0]).concatenate(inputs),)
 
     def gradients(self, *gy: Array) -> Sequence[Array | None]:
         return _parts(gy[0], self.sizes)
@@ -109,6 +102,14 @@ def embed(table: Weight, ids: Index) -> Variable:
     return _Embed(table, ids).apply((table,))[0]
 
 
+def _tanh(xp: Any, x: Array) -> tuple[Array]:
+    return (xp.tanh(x),)
+
+
+def _tanh_gradient(xp: Any, y: Array, gy: Array) -> tuple[Array]:
+    return ((1 - y * y) * gy,)
+
+
 class _Linear(Function):
     def __init__(self, weight: Weight, bias: Weight | None, tanh: bool) -> None:
         self.weight, self.bias, self.tanh = weight, bias, tanh
@@ -117,20 +118,17 @@ class _Linear(Function):
         xp = module_of(inputs[0])
         self.widths = [x.shape[1] for x in inputs]
         self.x = xp.concatenate(inputs, axis=1) if len(inputs) > 1 else inputs[0]
-        y = product(self.x, self.weight.array)
-        if self.bias is not None:
-            y += self.bias.array
+        y = self.weight.product(self.x, None if self.bias is None else self.bias.array)
         if self.tanh:
-            self.y = xp.tanh(y, out=y)
+            self.y = mapped(_tanh, y, out=y)
         return (y,)
 
     def gradients(self, *gy: Array) -> Sequence[Array | None]:
-        g = (1 - self.y * self.y) * gy[0] if self.tanh else gy[0]
+        g = mapped(_tanh_gradient, self.y, gy[0]) if self.tanh else gy[0]
         if self.bias is not None:
             self.bias.note(g)
         gx = self.weight.note_product(g, self.x)
-        ends = np.cumsum(self.widths)
-        return [gx[:, end - width : end] for end, width in zip(ends, self.widths, strict=True)]
+        return [gx[:, start:end] for start, end in pairwise(accumulate(self.widths, initial=0))]
 
 
 def linear(
@@ -140,21 +138,34 @@ def linear(
     return _Linear(weight, bias, tanh).apply(xs)[0]
 
 
+def _dropped(
+    xp: Any, x: Array, scale: float, position: Array, threshold: int, *coefficients: int
+) -> tuple[Array]:
+    draw = coefficients[0]
+    for coefficient in coefficients[1:]:
+        draw = position * draw + coefficient  # modulo 2^64
+    return (xp.where(draw >= threshold, x * scale, 0),)
+
+
 class _Dropout(Function):
-    generator: Any = np.random.default_rng(0)
+    """A unit's draw is a random cubic of its position, whose high bits are 4-wise independent.
+
+    So the mask is the same on every device, and needs no generator there and no memory.
+    """
+
+    generator = np.random.default_rng(0)
 
     def __init__(self, rate: float) -> None:
-        self.rate = rate
+        coefficients = self.generator.bit_generator.random_raw(4).view(np.int64)
+        threshold = np.int64(int(rate * 2**64) - 2**63)
+        self.arguments = 1 / (1 - rate), POSITIONS, threshold, *coefficients
 
     def forward(self, inputs: Sequence[Array]) -> tuple[Array]:
         (x,) = inputs
-        draws = self.generator.random(x.size, dtype=np.float32)
-        kept = (draws >= self.rate) * x.dtype.type(1 / (1 - self.rate))
-        self.mask = kept.reshape(x.shape, order="F" if x.flags.f_contiguous else "C")
-        return (x * self.mask,)
+        return (mapped(_dropped, x.reshape(-1, x.shape[-1]), *self.arguments).reshape(x.shape),)
 
     def gradients(self, *gy: Array) -> Sequence[Array | None]:
-        return [gy[0] * self.mask]
+        return self.forward(gy)
 
 
 def dropout(x: Variable, rate: float) -> Variable:
@@ -164,5 +175,5 @@ def dropout(x: Variable, rate: float) -> Variable:
 
 def seed_dropout(seed: int, xp: Any = np) -> None:
     """Fix the coming masks, and those of Chainer's own random functions."""
-    _Dropout.generator = xp.random.default_rng(seed)
+    _Dropout.generator = np.random.default_rng(seed)
     xp.random.seed(seed)

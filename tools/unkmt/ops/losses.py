@@ -1,31 +1,53 @@
 """An output layer fused with its loss: the full softmax, and BlackOut."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from chainer import Variable
 from numpy.typing import NDArray
 
-from unkmt.ops.base import Array, Function, Index, Weight, blocks, module_of
+from unkmt.ops.arrays import (
+    Array,
+    Index,
+    column_sums,
+    compute,
+    empty,
+    mapped,
+    matmul,
+    module_of,
+    plus,
+    scaled,
+)
+from unkmt.ops.base import Function, Weight
 
 
-def _shift(logits: Array, bias: Array) -> Array:
-    """Add the bias and move each row's maximum to zero, in place. Returns where the maxima are."""
-    logits += bias
-    best = logits.argmax(axis=1)
-    logits -= logits[module_of(logits).arange(len(logits)), best][:, None]
-    return best
+def _top_and_sum(xp: Any, logits: Array) -> tuple[Array, Array]:
+    return logits.max(axis=1), logits.sum(axis=1)
+
+
+def _total(xp: Any, logits: Array, top: Array) -> tuple[Array, Array]:
+    """The softmax's denominator, and how many classes share the top."""
+    return xp.exp(logits - top).sum(axis=1), xp.where(logits < top, 0, 1).sum(axis=1)
+
+
+def _probabilities(xp: Any, logits: Array, top: Array, share: Array, less: float) -> tuple[Array]:
+    return (xp.exp(logits - top) * share - less,)
+
+
+def _summary(logits: Array) -> Array:
+    """For each row: the top logit, the sum of logits, and the two results of `_total`."""
+    tops, sums, totals, ties = summary = empty(logits, 4, len(logits))
+    compute(_top_and_sum, logits.shape, [logits], [tops, sums])
+    compute(_total, logits.shape, [logits, tops[:, None]], [totals, ties])
+    return summary
 
 
 def log_softmax(x: Array, weight: Weight, bias: Weight) -> Array:
     """Log-probabilities of every class, on arrays: (rows, classes)."""
-    xp = module_of(x)
-    logits = x @ weight.array.T
-    for rows in blocks(logits):
-        block = logits[rows]
-        _shift(block, bias.array)
-        block -= xp.log(xp.exp(block).sum(axis=1, keepdims=True))
-    return logits
+    logits = weight.product(x, bias.array)
+    tops, _, totals, _ = _summary(logits)
+    return mapped(plus, logits, -(tops + module_of(x).log(totals))[:, None], out=logits)
 
 
 class _SoftmaxLoss(Function):
@@ -35,30 +57,24 @@ class _SoftmaxLoss(Function):
     def forward(self, inputs: Sequence[Array]) -> tuple[Array]:
         (self.x,) = inputs
         xp = module_of(self.x)
-        self.errors = self.x @ self.weight.array.T  # logits, until they become probability - target
-        targets = xp.asarray(self.targets)
-        losses, self.right = xp.empty(len(self.x), self.x.dtype), xp.empty(len(self.x), bool)
-        for rows in blocks(self.errors):
-            block = self.errors[rows]
-            wanted = xp.arange(len(block)), targets[rows]
-            self.right[rows] = _shift(block, self.bias.array) == targets[rows]
-            target_logits = block[wanted]
-            if self.smoothing:
-                target_logits += self.smoothing * (block.mean(axis=1) - target_logits)
-            totals = xp.exp(block, out=block).sum(axis=1)
-            losses[rows] = xp.log(totals) - target_logits
-            block *= (1 / totals)[:, None]
-            block[wanted] -= 1 - self.smoothing
-            if self.smoothing:
-                block -= self.smoothing / block.shape[1]
+        logits = self.weight.product(self.x, self.bias.array)
+        (count, classes), smoothing = logits.shape, self.smoothing
+        wanted = xp.arange(count), xp.asarray(self.targets)
+        tops, sums, totals, ties = _summary(logits)
+        gaps = tops - logits[wanted]
+        self.right = xp.where(gaps > 0, 0, ties) == 1
+        losses = xp.log(totals) + gaps * (1 - smoothing) + (tops - sums / classes) * smoothing
+        per_row = tops[:, None], 1 / totals[:, None]
+        self.errors = mapped(_probabilities, logits, *per_row, smoothing / classes, out=logits)
+        self.errors[wanted] -= 1 - smoothing
         return (losses,)
 
     def gradients(self, *gy: Array) -> Sequence[Array | None]:
         # The small operands take the scale, which spares a pass over (rows, classes).
         scale = gy[0][:, None]
-        self.weight.note(self.errors, self.x * scale)
-        self.bias.note((module_of(scale).ascontiguousarray(gy[0]) @ self.errors)[None])
-        return [(self.errors @ self.weight.array) * scale]
+        self.weight.note(self.errors, mapped(scaled, self.x, scale))
+        self.bias.note(column_sums(self.errors, gy[0])[None])
+        return [mapped(scaled, self.weight.backward_product(self.errors), scale)]
 
 
 def softmax_loss(
@@ -88,7 +104,7 @@ class _BlackOutLoss(Function):
             for ids in (self.targets, self.negatives)
         )
         target += (self.x * self.target_rows).sum(axis=1)
-        negative = self.x @ self.negative_rows.T + negative
+        negative = matmul(self.x, self.negative_rows.T, negative)
         negative -= (times == 0) * negative.dtype.type(1e30)
         best = negative.argmax(axis=1)
         hardest = xp.arange(len(best)), best
@@ -121,9 +137,9 @@ class _BlackOutLoss(Function):
     def gradients(self, *gy: Array) -> Sequence[Array | None]:
         g_target, g_negative = self.g_target * gy[0], self.g_negative * gy[0][:, None]
         self.weight.lookups.append((self.targets, g_target[:, None] * self.x))
-        self.weight.lookups.append((self.negatives, g_negative.T @ self.x))
+        self.weight.lookups.append((self.negatives, matmul(g_negative.T, self.x)))
         self.bias.lookups += [(self.targets, g_target), (self.negatives, g_negative.sum(axis=0))]
-        return [g_target[:, None] * self.target_rows + g_negative @ self.negative_rows]
+        return [matmul(g_negative, self.negative_rows, g_target[:, None] * self.target_rows)]
 
 
 class BlackOut:

@@ -5,20 +5,22 @@ Gates lie side by side as candidate, input, one forget gate per predecessor, out
 
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from chainer import Variable
 
-from unkmt.ops.base import (
+from unkmt.ops.arrays import (
     Array,
-    Function,
     Index,
-    Weight,
+    compute,
+    empty,
+    mapped,
     module_of,
-    product,
+    plus,
     scatter_sum,
-    stack_rows,
+    take_rows,
 )
+from unkmt.ops.base import Function, Weight
 
 # From here a float32 tanh rounds to 1, but NumPy's vectorised one stays a step below until 10.
 # That step would pass a gradient of pure rounding error, which Adam magnifies to a full update.
@@ -32,54 +34,49 @@ class LSTMState(NamedTuple):
     c: Variable
 
 
+def _cell(xp: Any, candidate: Array, *rest: Array) -> list[Array]:
+    """Thesis eq. 2.27-2.35. From the gates and each previous c: the activated gates, h and c."""
+    sigmoids = len(rest) // 2 + 1
+    candidate = xp.tanh(candidate)
+    input_gate, *forget_gates, output_gate = [xp.tanh(x * 0.5) * 0.5 + 0.5 for x in rest[:sigmoids]]
+    c = candidate * input_gate
+    for forget_gate, previous in zip(forget_gates, rest[sigmoids:], strict=True):
+        c = c + forget_gate * previous
+    return [candidate, input_gate, *forget_gates, output_gate, output_gate * xp.tanh(c), c]
+
+
+def _cell_gradients(
+    xp: Any, gh: Array, gc: Array, c: Array, candidate: Array, *rest: Array
+) -> list[Array]:
+    """From the activated gates and each previous c: the gradients of what `_cell` was given."""
+    sigmoids = len(rest) // 2 + 1
+    (input_gate, *forget_gates, output_gate), previous = rest[:sigmoids], rest[sigmoids:]
+    tanh_c, gh = xp.tanh(c), gh * output_gate
+    gc = gc + xp.where(abs(c) < TANH_SATURATES, gh * (1 - tanh_c * tanh_c), 0)
+    through_input, g_previous = gc * input_gate, [gc * gate for gate in forget_gates]
+    return [
+        through_input * (1 - candidate) * (1 + candidate),
+        through_input * candidate * (1 - input_gate),
+        *[g * x * (1 - f) for g, x, f in zip(g_previous, previous, forget_gates, strict=True)],
+        gh * tanh_c * (1 - output_gate),
+        *g_previous,
+    ]
+
+
 class _Cell:
-    """Thesis eq. 2.27-2.35 on arrays. It overwrites `gates` with their activations."""
+    """It overwrites `gates` with their activations, and fills `h` and `c`."""
 
-    def __init__(self, gates: Array, previous_cs: Sequence[Array]) -> None:
-        xp = module_of(gates)
-        self.gates, self.previous_cs = gates, previous_cs
-        self.width = gates.shape[1] // (3 + len(previous_cs))
-        sigmoids = gates[:, self.width :]  # sigmoid(x) = tanh(x / 2) / 2 + 1 / 2
-        sigmoids *= 0.5
-        xp.tanh(gates, out=gates)
-        sigmoids *= 0.5
-        sigmoids += 0.5
-        candidate, input_gate, *forget_gates, output_gate = self._split(gates)
-        self.c = candidate * input_gate
-        for forget_gate, c in zip(forget_gates, previous_cs, strict=True):
-            self.c += forget_gate * c
-        self.tanh_c = xp.tanh(self.c)
-        self.h = output_gate * self.tanh_c
+    def __init__(self, gates: Array, previous_cs: Sequence[Array], h: Array, c: Array) -> None:
+        self.gates, self.previous_cs, self.c = gates, previous_cs, c
+        compute(_cell, c.shape, [gates, *previous_cs], [gates, h, c])
 
-    def _split(self, gates: Array) -> list[Array]:
-        return [gates[:, i : i + self.width] for i in range(0, gates.shape[1], self.width)]
-
-    def backward(self, gh: Array | None, gc: Array | None) -> tuple[Array, list[Array]]:
+    def backward(self, gh: Array, gc: Array, out: Array = None) -> tuple[Array, list[Array]]:
         """The gradients of the gates before activation, and of each previous c."""
-        xp = module_of(self.gates)
-        candidate, input_gate, *forget_gates, output_gate = self._split(self.gates)
-        if gh is None:
-            gh = xp.zeros_like(self.h)
-        total_gc = self.h * self.tanh_c
-        xp.subtract(output_gate, total_gc, out=total_gc)  # o (1 - tanh(c)^2)
-        total_gc *= abs(self.c) < TANH_SATURATES
-        total_gc *= gh
-        if gc is not None:
-            total_gc += gc
-
-        g_gates = 1 - self.gates
-        g_candidate, g_input, *g_forgets, g_output = self._split(g_gates)
-        g_output *= self.h
-        g_output *= gh
-        through_input = total_gc * input_gate
-        g_candidate *= 1 + candidate
-        g_candidate *= through_input
-        g_input *= candidate
-        g_input *= through_input
-        g_previous = [total_gc * forget_gate for forget_gate in forget_gates]
-        for g_forget, c, g in zip(g_forgets, self.previous_cs, g_previous, strict=True):
-            g_forget *= c
-            g_forget *= g
+        g_gates = empty(self.gates) if out is None else out
+        g_previous = [empty(self.c) for _ in self.previous_cs]
+        given = [0.0 if g is None else g for g in (gh, gc)]
+        inputs = [*given, self.c, self.gates, *self.previous_cs]
+        compute(_cell_gradients, self.c.shape, inputs, [g_gates, *g_previous])
         return g_gates, g_previous
 
 
@@ -91,17 +88,18 @@ class _Step(Function):
 
     def forward(self, inputs: Sequence[Array]) -> tuple[Array, Array]:
         offset, c, *self.xs = inputs
-        terms = (product(x, w.array) for x, w in zip(self.xs, self.weights, strict=True))
-        gates = next(terms)
-        for _ in range(1, self.carried):
-            gates += next(terms)
+        terms = list(zip(self.weights, self.xs, strict=True))
+        gates = terms[0][0].product(terms[0][1], offset if self.parents is None else None)
+        for weight, x in terms[1 : self.carried]:
+            weight.product(x, gates, gates)
         if self.parents is not None:
-            gates, c = gates[self.parents], c[self.parents]
-        for term in terms:
-            gates += term
-        gates += offset
-        self.cell = _Cell(gates, [c])
-        return self.cell.h, self.cell.c
+            gates, c = take_rows(gates, self.parents), take_rows(c, self.parents)
+            mapped(plus, gates, offset, out=gates)
+        for weight, x in terms[self.carried :]:
+            weight.product(x, gates, gates)
+        h, new_c = empty(c), empty(c)
+        self.cell = _Cell(gates, [c], h, new_c)
+        return h, new_c
 
     def gradients(self, *gy: Array) -> Sequence[Array | None]:
         g_gates, (gc,) = self.cell.backward(*gy)
@@ -141,38 +139,38 @@ def _writable(gradient: Array | None, like: Array) -> Array:
 
 class _Layer(Function):
     def __init__(self, lateral: Weight, bias: Weight | None, sizes: Sequence[int]) -> None:
-        self.lateral, self.bias, self.sizes = lateral, bias, sizes
+        self.lateral, self.bias = lateral, bias
         self.steps = [slice(*ends) for ends in pairwise(accumulate(sizes, initial=0))]
+        pairs = zip(self.steps, sizes[1:], strict=False)  # the rows that each next step continues
+        self.befores = [slice(rows.start, rows.start + size) for rows, size in pairs]
 
     def forward(self, inputs: Sequence[Array]) -> tuple[Array, Array]:
-        given = inputs[0] if self.bias is None else inputs[0] + self.bias.array
-        xp = module_of(given)
-        zero = xp.zeros((self.sizes[0], given.shape[1] // 4), given.dtype, order="F")
-        self.cells = [_Cell(given[self.steps[0]].copy(order="F"), [zero])]
-        for size, rows in zip(self.sizes[1:], self.steps[1:], strict=True):
-            gates = product(self.cells[-1].h[:size], self.lateral.array)
-            gates += given[rows]
-            self.cells.append(_Cell(gates, [self.cells[-1].c[:size]]))
-        self.h = stack_rows([cell.h for cell in self.cells])
-        return self.h, stack_rows([cell.c for cell in self.cells])
+        gates = mapped(plus, inputs[0], 0.0 if self.bias is None else self.bias.array)
+        xp, width = module_of(gates), gates.shape[1] // 4
+        self.h, c = (empty(gates, len(gates), width) for _ in "hc")
+        self.cells = []
+        for rows, before in zip(self.steps, [None, *self.befores], strict=True):
+            step = gates[rows]
+            if before is None:
+                previous_c = xp.zeros((len(step), width), gates.dtype)
+            else:
+                previous_c = c[before]
+                self.lateral.product(self.h[before], step, step)
+            self.cells.append(_Cell(step, [previous_c], self.h[rows], c[rows]))
+        return self.h, c
 
     def gradients(self, *gy: Array) -> Sequence[Array | None]:
-        xp = module_of(self.h)
-        all_gh, all_gc = (xp.zeros_like(self.h) if g is None else g for g in gy)
-        g_steps: list[Array] = []
-        later_gh = later_gc = all_gh[:0]
-        for t in reversed(range(len(self.cells))):
-            gh, gc = (g[self.steps[t]].copy(order="F") for g in (all_gh, all_gc))
-            gh[: len(later_gh)] += later_gh
-            gc[: len(later_gc)] += later_gc
-            g_gates, (later_gc,) = self.cells[t].backward(gh, gc)
-            g_steps.append(g_gates)
+        gh, gc = (_writable(g, self.h) for g in gy)
+        g_given = empty(gh, len(gh), 4 * gh.shape[1])
+        for t, rows in reversed(list(enumerate(self.steps))):
+            g_gates, (g_previous,) = self.cells[t].backward(gh[rows], gc[rows], g_given[rows])
             if t:
-                later_gh = product(g_gates, self.lateral.array.T)
-        g_given = stack_rows(g_steps[::-1])
-        if len(self.cells) > 1:
-            hs = [cell.h[:size] for cell, size in zip(self.cells, self.sizes[1:], strict=False)]
-            self.lateral.note(g_given[self.sizes[0] :], xp.concatenate(hs))
+                earlier_gh = gh[self.befores[t - 1]]
+                self.lateral.backward_product(g_gates, earlier_gh, earlier_gh)
+                gc[self.befores[t - 1]] += g_previous
+        if self.befores:
+            hs = module_of(gh).concatenate([self.h[before] for before in self.befores])
+            self.lateral.note(g_given[self.steps[0].stop :], hs)
         if self.bias is not None:
             self.bias.note(g_given)
         return [g_given]
@@ -200,12 +198,11 @@ class _Tree(Function):
         h[: self.leaves], c[: self.leaves] = inputs
         self.h, self.steps = h, []
         for children, (start, end) in zip(self.levels, pairwise(ends), strict=True):
+            children, rows = xp.asarray(children), slice(start, end)
             both = h[children].reshape(len(children), -1)  # [left; right]
-            gates = product(both, self.weight.array)
-            gates += self.bias.array
-            cell = _Cell(gates, [c[side] for side in children.T])
-            h[start:end], c[start:end] = cell.h, cell.c
-            self.steps.append((children, slice(start, end), both, cell))
+            gates = self.weight.product(both, self.bias.array)
+            cell = _Cell(gates, [c[side] for side in children.T], h[rows], c[rows])
+            self.steps.append((children, rows, both, cell))
         return h, c
 
     def gradients(self, *gy: Array) -> Sequence[Array | None]:

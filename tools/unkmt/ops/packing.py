@@ -6,10 +6,7 @@ from itertools import chain
 import numpy as np
 from numpy.typing import NDArray
 
-from unkmt.ops.base import Index
-
-# BLAS takes longer over 31 rows than over 32, and over 3 than over 4. One row is quickest.
-ROW_MULTIPLE = 8
+from unkmt.ops.arrays import Index
 
 
 def prefix_mask(lengths: Index) -> NDArray[np.bool_]:
@@ -20,7 +17,7 @@ def prefix_mask(lengths: Index) -> NDArray[np.bool_]:
 class Packing:
     """Sequences step by step, longest first, so that the batch shrinks as they end.
 
-    With `rounded`, it shrinks several rows at a time; the spare rows hold id 0 and have no place.
+    `rounded` does nothing; users' copies of the model file of release 0.2.0 give it.
     """
 
     def __init__(self, sequences: Sequence[Sequence[int]], rounded: bool = False) -> None:
@@ -28,9 +25,6 @@ class Packing:
         self.order = np.argsort(-self.lengths, kind="stable")
         self.mask = prefix_mask(self.lengths)  # (batch, time)
         sizes = self.mask.sum(axis=0)
-        if rounded:
-            multiple = np.select([sizes == 1, sizes <= 4], [1, 4], ROW_MULTIPLE)
-            sizes = np.minimum(-(-sizes // multiple) * multiple, len(sequences))
         self.sizes: list[int] = sizes.tolist()
         starts = sizes.cumsum() - sizes
         self.place = (starts + self.order.argsort()[:, None]) * self.mask  # row of each item

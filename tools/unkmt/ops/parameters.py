@@ -6,7 +6,8 @@ from itertools import accumulate, pairwise
 import chainer
 import numpy as np
 
-from unkmt.ops.base import Array, Index, Weight, module_of, sum_by_index
+from unkmt.ops.arrays import Array, Index, column_sums, matmul, module_of, scatter_sum, square_sum
+from unkmt.ops.base import Weight
 
 NO_ROWS = np.empty(0, np.intp)
 
@@ -57,10 +58,10 @@ class Parameters:
 
         if noted and parameter.output_gradients:
             outputs = stack(parameter.output_gradients)
-            inputs = stack(parameter.inputs) if parameter.inputs else None
-            if inputs is None:
-                inputs = xp.ones(len(outputs), outputs.dtype)  # BLAS sums faster than `sum`
-            xp.matmul(outputs.T, inputs, out=slot.gradient)
+            if parameter.inputs:
+                matmul(outputs.T, stack(parameter.inputs), out=slot.gradient)
+            else:
+                slot.gradient[...] = column_sums(outputs)
             slot.rows = None
         else:
             slot.gradient[slice(None) if slot.rows is None else slot.rows] = 0
@@ -70,11 +71,12 @@ class Parameters:
             slot.rows = None
         if noted and parameter.lookups:
             ids, gradients = zip(*parameter.lookups, strict=True)
-            rows, sums = sum_by_index(xp.concatenate(gradients), np.concatenate(ids))
-            slot.gradient[rows] += sums
+            rows, places = np.unique(np.concatenate(ids), return_inverse=True)
+            sums = scatter_sum(xp.concatenate(gradients), places, len(rows))
+            slot.gradient[xp.asarray(rows)] += sums
             if slot.rows is not None:
                 slot.rows = rows
 
     def gradient_norm(self) -> float:
         parts = (s.gradient if s.rows is None else s.gradient[s.rows] for s in self.slots)
-        return float(sum(part.ravel() @ part.ravel() for part in parts)) ** 0.5
+        return float(sum(square_sum(part) for part in parts if part.size)) ** 0.5

@@ -1,19 +1,24 @@
-"""Chainer's update rules and defaults, on flat buffers, and the learning-rate schedule.
+"""Chainer's update rules and defaults, and the learning-rate schedule.
 
-Chainer's own optimisers make a pass through memory, and a temporary, for every operation.
+Chainer's own optimisers make a pass through memory, and a temporary, for every operation. A rule
+here is one formula, from a weight, its gradient and its moments to the new weight and moments.
 """
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
-from unkmt.ops import Array, Parameters
-from unkmt.ops.base import blocks
-from unkmt.ops.parameters import Slot
+from unkmt.ops.arrays import Array, compute, empty, mapped, matmul
+from unkmt.ops.parameters import Parameters, Slot
 from unkmt.training.options import TrainingOptions
+
+# An unused word's mean would decay into subnormal numbers, and stay: they are slow to compute.
+NEGLIGIBLE = 1e-30
 
 
 class SGD:
     moment_count = 0
     decays = True
+    default_rate = 1.0  # mlpnlp-nmt's, for all of its optimisers
 
     def __init__(self, parameters: Parameters, weight_decay: float = 0) -> None:
         self.parameters, self.xp, self.weight_decay = parameters, parameters.xp, weight_decay
@@ -22,53 +27,57 @@ class SGD:
     def update(self, scale: float, rate: float, step: int) -> None:
         """Apply the gradients times `scale`. `step` counts updates from 1."""
         for slot in self.parameters.slots:
-            if self.weight_decay and slot.gradient.ndim == 2:
-                slot.parameter.array[...] *= 1 - rate * self.weight_decay
-            self.move(slot, scale, rate, step)
+            kept = 1 - rate * self.weight_decay if slot.gradient.ndim == 2 else 1
+            self.move(slot, kept, scale, rate, step)
 
-    def move(self, slot: Slot, scale: float, rate: float, step: int) -> None:
+    def move(self, slot: Slot, kept: float, scale: float, rate: float, step: int) -> None:
+        """`kept` is the share of the weights that decay leaves."""
         values, gradient = slot.parameter.array, slot.gradient
-        if slot.rows is not None and not self.moments:  # the other rows do not move
-            values[slot.rows] -= self.change(gradient[slot.rows], scale, rate, step)
+        if slot.rows is not None and not self.moments and kept == 1:  # the other rows do not move
+            rows = self.xp.asarray(slot.rows)
+            values[rows] -= gradient[rows] * (scale * rate)
             return
-        values, gradient = values.reshape(-1), gradient.reshape(-1)
-        for block in blocks(values):
-            moments = [moment[slot.span][block] for moment in self.moments]
-            values[block] -= self.change(gradient[block], scale, rate, step, *moments)
+        arrays = [values, gradient, *(moment[slot.span] for moment in self.moments)]
+        values, gradient, *moments = (x.reshape(-1, (1, *values.shape)[-1]) for x in arrays)
+        inputs = [values, gradient, kept, scale, self.step_size(rate, step), *moments]
+        compute(self.rule, values.shape, inputs, [values, *moments])
 
-    def change(self, g: Array, scale: float, rate: float, step: int, *moments: Array) -> Array:
-        """What to subtract from the weights. Updates `moments` in place, and leaves `g` alone."""
-        return g * (scale * rate)
+    def step_size(self, rate: float, step: int) -> float:
+        return rate
+
+    @staticmethod
+    def rule(
+        xp: Any, w: Array, g: Array, kept: float, scale: float, rate: float, *moments: Array
+    ) -> list[Array]:
+        return [w * kept - g * (scale * rate)]
 
 
 class MomentumSGD(SGD):
     moment_count = 1
     decays = False
 
-    def change(self, g: Array, scale: float, rate: float, step: int, *moments: Array) -> Array:
-        (velocity,) = moments
-        velocity *= 0.9
-        velocity += g * (scale * rate)
-        return velocity
+    @staticmethod
+    def rule(
+        xp: Any, w: Array, g: Array, kept: float, scale: float, rate: float, *moments: Array
+    ) -> list[Array]:
+        velocity = moments[0] * 0.9 + g * (scale * rate)
+        return [w * kept - velocity, velocity]
 
 
 class Adam(SGD):
     moment_count = 2
 
-    def change(self, g: Array, scale: float, rate: float, step: int, *moments: Array) -> Array:
-        mean, square = moments
-        work = g * (0.1 * scale)
-        mean *= 0.9
-        mean += work
-        work *= work
-        work *= 0.1  # now 0.001 (scale g)^2
-        square *= 0.999
-        square += work
-        self.xp.sqrt(square, out=work)
-        work += 1e-8
-        self.xp.divide(mean, work, out=work)
-        work *= rate * (1 - 0.999**step) ** 0.5 / (1 - 0.9**step)
-        return work
+    def step_size(self, rate: float, step: int) -> float:
+        return rate * (1 - 0.999**step) ** 0.5 / (1 - 0.9**step)
+
+    @staticmethod
+    def rule(
+        xp: Any, w: Array, g: Array, kept: float, scale: float, rate: float, *moments: Array
+    ) -> list[Array]:
+        g = g * scale
+        mean, square = moments[0] * 0.9 + g * 0.1, moments[1] * 0.999 + g * g * 0.001
+        mean = xp.where(abs(mean) < NEGLIGIBLE, 0, mean)
+        return [w * kept - mean / (xp.sqrt(square) + 1e-8) * rate, mean, square]
 
 
 class AdaDelta(SGD):
@@ -77,13 +86,27 @@ class AdaDelta(SGD):
     moment_count = 2
     decays = False
 
-    def change(self, g: Array, scale: float, rate: float, step: int, *moments: Array) -> Array:
-        square, square_change = moments
-        g = g * scale
-        square += (1 - rate) * (g * g - square)
-        change = self.xp.sqrt((square_change + 1e-6) / (square + 1e-6)) * g
-        square_change += (1 - rate) * (change * change - square_change)
-        return change
+    @staticmethod
+    def rule(
+        xp: Any, w: Array, g: Array, kept: float, scale: float, rate: float, *moments: Array
+    ) -> list[Array]:
+        (square, square_change), g = moments, g * scale
+        square = square + (1 - rate) * (g * g - square)
+        change = xp.sqrt((square_change + 1e-6) / (square + 1e-6)) * g
+        return [
+            w * kept - change,
+            square,
+            square_change + (1 - rate) * (change * change - square_change),
+        ]
+
+
+def _nesterov(xp: Any, momentum: Array, g: Array, scale: float) -> list[Array]:
+    momentum = momentum * 0.95 + g * scale
+    return [momentum, g * scale + momentum * 0.95]
+
+
+def _polynomial(xp: Any, square: Array, gram: Array, identity: Array) -> list[Array]:
+    return [identity * 3.4445 + square * 2.0315 - gram * 4.775]
 
 
 class Muon(Adam):
@@ -92,30 +115,30 @@ class Muon(Adam):
     Biases and the weights with a row per word follow Adam. Both take steps of about one size.
     """
 
-    def move(self, slot: Slot, scale: float, rate: float, step: int) -> None:
+    default_rate = 0.005
+
+    def move(self, slot: Slot, kept: float, scale: float, rate: float, step: int) -> None:
         values = slot.parameter.array
         if values.ndim != 2 or slot.parameter.name in ("embeddings", "output"):
-            return super().move(slot, scale, rate, step)
-        momentum, g = self.moments[0][slot.span].reshape(values.shape), slot.gradient * scale
-        momentum *= 0.95
-        momentum += g
-        g += 0.95 * momentum
-        values -= self.orthogonalised(g) * (rate * 0.2 * max(values.shape) ** 0.5)
+            return super().move(slot, kept, scale, rate, step)
+        momentum, ahead = self.moments[0][slot.span].reshape(values.shape), empty(values)
+        compute(_nesterov, values.shape, [momentum, slot.gradient, scale], [momentum, ahead])
+        size = 0.2 * max(values.shape) ** 0.5
+        mapped(SGD.rule, values, self.orthogonalised(ahead), kept, size, rate, out=values)
 
     def orthogonalised(self, x: Array) -> Array:
         """Five Newton-Schulz steps, x <- x poly(x'x), taken on the small square x'x."""
-        if x.shape[0] < x.shape[1]:
-            return self.orthogonalised(x.T).T
-        gram = x.T @ x
+        wide = x.shape[0] < x.shape[1]
+        gram = matmul(x, x.T) if wide else matmul(x.T, x)
         square_norm = gram.trace() + 1e-30
         gram /= square_norm
-        identity, factor = 3.4445 * self.xp.eye(len(gram), dtype=x.dtype), None
+        identity, factor = self.xp.eye(len(gram), dtype=x.dtype), None
         for remaining in reversed(range(5)):
-            poly = identity + gram @ gram * 2.0315 - 4.775 * gram
-            factor = poly / square_norm**0.5 if factor is None else factor @ poly
+            poly = mapped(_polynomial, matmul(gram, gram), gram, identity)
+            factor = poly / square_norm**0.5 if factor is None else matmul(factor, poly)
             if remaining:
-                gram = poly @ gram @ poly
-        return x @ factor
+                gram = matmul(matmul(poly, gram), poly)
+        return matmul(factor.T, x) if wide else matmul(x, factor)
 
 
 OPTIMIZERS = {rule.__name__: rule for rule in (SGD, MomentumSGD, Adam, AdaDelta, Muon)}

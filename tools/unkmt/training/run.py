@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from unkmt.cores import thread_count
 from unkmt.errors import UserError
 from unkmt.examples import Example
 from unkmt.files import write_json
@@ -23,7 +24,7 @@ from unkmt.training.checkpoints import Progress, RunFiles, Tally
 from unkmt.training.log import Log
 from unkmt.training.optimizers import learning_rate, ramp
 from unkmt.training.options import TrainingOptions
-from unkmt.training.team import Team, blas_threads
+from unkmt.training.team import Team
 from unkmt.training.trainer import Diverged, Trainer
 
 PROBE_SENTENCES = 8
@@ -246,7 +247,7 @@ class Run:
                 "format_version": FORMAT_VERSION,
                 "settings": self.flags,
                 "device": "cpu" if self.trainer.model.xp is np else "gpu",
-                "threads": blas_threads() * self.trainer.team.size,
+                "threads": thread_count() * self.trainer.team.size,
                 "epochs": self.progress.history,
             }
             write_json(self.files.history, record)

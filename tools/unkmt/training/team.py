@@ -8,18 +8,14 @@ from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import numpy as np
-from threadpoolctl import threadpool_info, threadpool_limits
+from threadpoolctl import threadpool_limits
 
+from unkmt.cores import thread_count, thread_limit, usable_cores
 from unkmt.errors import UserError, reported
-from unkmt.ops.base import Array, module_of, to_host
+from unkmt.ops.arrays import Array, module_of, to_host
 from unkmt.ops.parameters import Parameters
 
 T = TypeVar("T")
-
-
-def blas_threads() -> int:
-    pools = [pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"]
-    return max(pools, default=os.cpu_count() or 1)
 
 
 class Team:
@@ -56,8 +52,9 @@ class MPITeam(Team):
         self.mpi, self.communicator = MPI, chainermn.create_communicator("naive")
         self.rank, self.size = self.communicator.rank, self.communicator.size
         self.local_rank = self.communicator.intra_rank
-        cores_each = max(1, (os.cpu_count() or 1) // self.communicator.intra_size)
-        threadpool_limits(min(blas_threads(), cores_each), "blas")
+        threads = max(1, min(thread_count(), usable_cores() // self.communicator.intra_size))
+        os.environ.update(thread_limit(threads))  # for our kernels; BLAS has already read it
+        threadpool_limits(threads, "blas")
 
     def from_leader(self, value: T) -> T:
         return self.communicator.bcast_obj(None if self.rank else value)

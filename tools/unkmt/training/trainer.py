@@ -68,13 +68,15 @@ class Trainer:
         if self.blackout:
             self.blackout.seed = negatives_seed
         sums = np.zeros(3)
-        with computing(train=True):
-            if share := self.team.share(batch):
-                sources, targets = zip(*share, strict=True)
+        if share := self.team.share(batch):
+            sources, targets = zip(*share, strict=True)
+            with computing(train=True):
                 losses, right = self.model.loss(sources, targets, self.blackout or self.softmax)
                 total = F.sum(losses)
+            with computing(train=True):  # anew, to free the forward pass's copies of the weights
                 (total / len(batch)).backward()
-                sums += float(total.array), len(right), int(right.sum())
+            sums += float(total.array), len(right), int(right.sum())
+        with computing(train=True):
             self.parameters.gather()
             self.team.sum_gradients(self.parameters)
             self.team.sum(sums)

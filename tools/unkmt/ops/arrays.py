@@ -16,6 +16,7 @@ from unkmt.ops.cpu.formulas import POSITIONS
 
 Array: TypeAlias = Any  # of NumPy or CuPy
 Index: TypeAlias = NDArray[np.intp]  # always on the host
+LARGE = 1 << 17  # floats; NumPy copies fewer before a kernel has begun
 
 # On Apple's processors, Accelerate has a matrix unit that our kernels cannot reach.
 OWN_PRODUCTS = (platform.system(), platform.machine()) != ("Darwin", "arm64") or (
@@ -103,10 +104,20 @@ def matmul(a: Array, b: Any, start: Array = None, out: Array = None) -> Array:
 
 def take_rows(x: Array, index: Index) -> Array:
     """`x[index]`."""
-    if not has_kernels(x) or index.size * x[0].size < 1 << 16 or index.min() < 0:
+    if not has_kernels(x) or index.size * x[0].size < LARGE:
         return x[index]
-    taken = rows.sums(x.reshape(len(x), -1), index.ravel(), np.arange(index.size + 1))
+    taken = rows.sums([x.reshape(len(x), -1)], index, np.arange(index.size + 1))
     return taken.reshape(*index.shape, *x.shape[1:])
+
+
+def stack_rows(arrays: Sequence[Array]) -> Array:
+    """One below another."""
+    first, count = arrays[0], sum(map(len, arrays))
+    if len(arrays) == 1:
+        return first
+    if not has_kernels(first) or first.ndim != 2 or count * first.shape[1] < LARGE:
+        return module_of(first).concatenate(arrays)
+    return rows.sums(arrays, np.arange(count), np.arange(count + 1))
 
 
 def scatter_sum(x: Array, index: Index, length: int) -> Array:
@@ -115,7 +126,7 @@ def scatter_sum(x: Array, index: Index, length: int) -> Array:
     order, counts = index.argsort(kind="stable"), np.bincount(index, minlength=length)
     bounds = np.concatenate([[0], counts.cumsum()])
     if has_kernels(x):
-        return rows.sums(x.reshape(len(x), -1), order, bounds).reshape(length, *x.shape[1:])
+        return rows.sums([x.reshape(len(x), -1)], order, bounds).reshape(length, *x.shape[1:])
     # Round k adds the k-th row of every place that has one, which are the first few of `busiest`.
     busiest = np.argsort(-counts, kind="stable")
     sizes = np.searchsorted(-counts[busiest], -np.arange(counts.max())).tolist()
@@ -133,7 +144,7 @@ def column_sums(x: Array, weights: Array = None) -> Array:
     if not has_kernels(x):
         return x.sum(axis=0) if weights is None else module_of(x).ascontiguousarray(weights) @ x
     bounds = np.append(np.arange(0, len(x), 32), len(x))  # runs of rows, for the threads to share
-    return rows.sums(x, np.arange(len(x)), bounds, weights).sum(axis=0)
+    return rows.sums([x], np.arange(len(x)), bounds, weights).sum(axis=0)
 
 
 def _squares(xp: Any, x: Array) -> tuple[Array]:

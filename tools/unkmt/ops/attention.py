@@ -20,7 +20,7 @@ class Owners:
 
     def __init__(self, index: Index) -> None:
         self.index = index
-        self.one_each = np.array_equal(index, np.arange(len(index)))
+        self.one_each = index.tolist() == list(range(len(index)))
 
     def own(self, per_memory: Array) -> Array:
         return per_memory[: len(self.index)] if self.one_each else per_memory[self.index]
@@ -28,19 +28,14 @@ class Owners:
     def dots(self, x: Array, memory: Array) -> Array:
         """Each row times each item of its owner's (items, width) memory: (rows, items)."""
         if has_kernels(memory):
-            return kernels.dots(memory.reshape(-1, memory.shape[2]), self._items(memory), x)
+            return kernels.memory_product(x, memory, self.index, mixing=False)
         return self._times(x, memory.transpose(0, 2, 1))
 
     def mix(self, weights: Array, memory: Array) -> Array:
         """The items of each row's owner, summed under the row's weights: (rows, width)."""
         if has_kernels(memory):
-            items = self._items(memory)
-            bounds = np.arange(0, items.size + 1, items.shape[1])
-            return kernels.sums(memory.reshape(-1, memory.shape[2]), items, bounds, weights)
+            return kernels.memory_product(weights, memory, self.index, mixing=True)
         return self._times(weights, memory)
-
-    def _items(self, memory: Array) -> Index:
-        return self.index[:, None] * memory.shape[1] + np.arange(memory.shape[1])
 
     def _times(self, x: Array, matrices: Array) -> Array:
         if self.one_each:
@@ -77,17 +72,17 @@ class _Share(Function):
         xp, (batch, items, width) = module_of(self.memory), self.memory.shape
         owners, per_item, per_unit = zip(*self.notes, strict=True)
         self.notes.clear()
-        owner, left, right = np.concatenate(owners), *map(xp.concatenate, (per_item, per_unit))
-        if not has_kernels(right):
-            (left, right), _ = _grouped([left, right], owner, batch)
+        owner, left = np.concatenate(owners), xp.concatenate(per_item)
+        if not has_kernels(left):
+            (left, right), _ = _grouped([left, xp.concatenate(per_unit)], owner, batch)
             return [left.transpose(0, 2, 1) @ right]
         # Item i of memory b sums the rows that b owns, each under its weight for i.
         uses, order = np.bincount(owner, minlength=batch), owner.argsort(kind="stable")
-        owned = np.split(order, uses.cumsum()[:-1])
-        index = np.concatenate([np.tile(own, items) for own in owned])
-        weights = np.concatenate([left[own].T.ravel() for own in owned])
-        bounds = np.concatenate([[0], uses.repeat(items).cumsum()])
-        return [kernels.sums(right, index, bounds, weights).reshape(batch, items, width)]
+        sizes, firsts = uses.repeat(items), (uses.cumsum() - uses).repeat(items)
+        bounds = np.concatenate([[0], sizes.cumsum()])
+        index = order[np.arange(bounds[-1]) + (firsts - bounds[:-1]).repeat(sizes)]
+        weights = left[index, np.tile(np.arange(items), batch).repeat(sizes)]
+        return [kernels.sums(per_unit, index, bounds, weights).reshape(batch, items, width)]
 
 
 class Shared:

@@ -8,7 +8,16 @@ import chainer
 import numpy as np
 from chainer import Variable
 
-from unkmt.ops.arrays import POSITIONS, Array, Index, mapped, module_of, scatter_sum, take_rows
+from unkmt.ops.arrays import (
+    POSITIONS,
+    Array,
+    Index,
+    mapped,
+    module_of,
+    scatter_sum,
+    stack_rows,
+    take_rows,
+)
 from unkmt.ops.base import Function, Weight
 
 
@@ -62,13 +71,13 @@ class _Split(Function):
     def gradients(self, *gy: Array) -> Sequence[Array | None]:
         pairs = zip(self.parts, gy, strict=True)
         xp = module_of(self.parts[0])
-        return [xp.concatenate([xp.zeros_like(y) if g is None else g for y, g in pairs])]
+        return [stack_rows([xp.zeros_like(y) if g is None else g for y, g in pairs])]
 
 
 class _Stack(Function):
     def forward(self, inputs: Sequence[Array]) -> tuple[Array]:
         self.sizes = [len(x) for x in inputs]
-        return (module_of(inputs[0]).concatenate(inputs),)
+        return (stack_rows(inputs),)
 
     def gradients(self, *gy: Array) -> Sequence[Array | None]:
         return _parts(gy[0], self.sizes)

@@ -6,7 +6,16 @@ from itertools import accumulate, pairwise
 import chainer
 import numpy as np
 
-from unkmt.ops.arrays import Array, Index, column_sums, matmul, module_of, scatter_sum, square_sum
+from unkmt.ops.arrays import (
+    Array,
+    Index,
+    column_sums,
+    matmul,
+    module_of,
+    scatter_sum,
+    square_sum,
+    stack_rows,
+)
 from unkmt.ops.base import Weight
 
 NO_ROWS = np.empty(0, np.intp)
@@ -53,7 +62,7 @@ class Parameters:
         def stack(arrays: list[Array]) -> Array:
             key = tuple(map(id, arrays))
             if key not in stacks:
-                stacks[key] = xp.concatenate(arrays) if len(arrays) > 1 else arrays[0]
+                stacks[key] = stack_rows(arrays)
             return stacks[key]
 
         if noted and parameter.output_gradients:
@@ -72,7 +81,7 @@ class Parameters:
         if noted and parameter.lookups:
             ids, gradients = zip(*parameter.lookups, strict=True)
             rows, places = np.unique(np.concatenate(ids), return_inverse=True)
-            sums = scatter_sum(xp.concatenate(gradients), places, len(rows))
+            sums = scatter_sum(stack_rows(gradients), places, len(rows))
             slot.gradient[xp.asarray(rows)] += sums
             if slot.rows is not None:
                 slot.rows = rows

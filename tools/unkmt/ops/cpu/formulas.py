@@ -3,6 +3,7 @@
 import math
 import struct
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from llvmlite import ir
 
 from unkmt.ops.cpu.code import FLOAT, INT32, INTEGER, SIZE, Code, Value, Variable
 from unkmt.ops.cpu.compiler import Processor, kernel, processor
+from unkmt.ops.cpu.memory import address
 from unkmt.ops.cpu.threads import TASK_FLOATS, pool
 
 # The kinds of operand. A positive one is that many matrices side by side.
@@ -72,8 +74,8 @@ def formula_code(
         constants = {}
         for i, kind in enumerate(inputs):
             if kind in (PER_ROW, NUMBER):
-                address = starts[i] if kind == PER_ROW else arguments + 8 * (3 + 2 * i)
-                constants[i] = code.value(code.load(address, FLOAT), code.floats)
+                place = starts[i] if kind == PER_ROW else arguments + 8 * (3 + 2 * i)
+                constants[i] = code.value(code.load(place, FLOAT), code.floats)
             elif kind == WHOLE_NUMBER:
                 constants[i] = code.value(fields[2 * i], integers)
 
@@ -131,38 +133,54 @@ def evaluate(
     target: Processor | None = None,
 ) -> None:
     """As `arrays.compute`, for float32 on the host."""
-    rows, width = shape
-    kinds, fields, alive = [], [], []
-    for i, operand in enumerate((*inputs, *outputs)):
+    fields, alive, layout = [], [], []
+    for operand in *inputs, *outputs:
         if type(operand) is np.ndarray:
-            if i >= len(inputs) and operand.ndim == 1:
-                operand = operand[:, None]
-                kind = PER_ROW
-            else:
-                kind, rest = divmod(operand.shape[-1], width)
-                if rest and operand.shape[-1] != 1:
-                    raise ValueError(f"{operand.shape} does not fit {shape}")
             strides = operand.strides
             if strides[-1] != SIZE and operand.shape[-1] > 1:
-                if i >= len(inputs):
+                if any(operand is output for output in outputs):
                     raise ValueError("an output must be row-major")
                 alive.append(operand := operand.copy())
                 strides = operand.strides
-            if operand.dtype != np.float32 or operand.shape[:-1] not in ((), (rows,)):
-                raise ValueError(f"{operand.dtype} {operand.shape} does not fit float32 {shape}")
-            fields += operand.ctypes.data, strides[0] if operand.ndim == 2 else 0
-        elif operand is POSITIONS:
-            kind = POSITION
-            fields += 0, 0
-        elif type(operand) is np.int64:
-            kind = WHOLE_NUMBER
-            fields += operand, 0
+            fields += address(operand), strides[0]
+            layout.append((operand.shape, operand.dtype))
         else:
-            kind = NUMBER
-            fields += int(np.float32(operand).view(np.uint32)), 0
-        kinds.append(kind)
-    signature = tuple(kinds[: len(inputs)]), tuple(kinds[len(inputs) :])
-    per_task = max(1, TASK_FLOATS // (width * max(kinds) or 1))
-    arguments = struct.pack(f"{3 + len(fields)}q", rows, width, per_task, *fields)
-    address = kernel(formula_code, formula, *signature, target or processor())
-    pool().run(address, arguments, -(-rows // per_task))
+            fields += (0, 0) if operand is POSITIONS else (operand, 0)
+            layout.append(type(operand))
+    entry_point, packer, vectors, per_task = _plan(formula, shape, len(inputs), target, *layout)
+    for field in vectors:
+        fields[field] = 0
+    arguments = packer.pack(*shape, per_task, *fields)
+    pool().run(entry_point, arguments, -(-shape[0] // per_task))
+
+
+@lru_cache(4096)
+def _plan(
+    formula: Callable[..., Any],
+    shape: tuple[int, int],
+    inputs: int,
+    target: Processor | None,
+    *layout: Any,
+) -> tuple[int, struct.Struct, list[int], int]:
+    """The kernel, its arguments' format, the strides that must be 0, and the rows of a task."""
+    (rows, width), kinds, vectors = shape, [], []
+    for i, operand in enumerate(layout):
+        if isinstance(operand, type):
+            kinds.append({object: POSITION, np.int64: WHOLE_NUMBER}.get(operand, NUMBER))
+            continue
+        (*height, columns), dtype = operand
+        parts, rest = divmod(columns, width)
+        if i >= inputs and not height:
+            parts, fits = PER_ROW, columns == rows
+        else:
+            fits = height in ([], [rows]) and (
+                (parts and not rest) or (columns == 1 and i < inputs)
+            )
+            vectors += [] if height else [2 * i + 1]
+        if not fits or dtype != np.float32:
+            raise ValueError(f"{dtype} {operand[0]} does not fit float32 {shape}")
+        kinds.append(parts)
+    signature = tuple(kinds[:inputs]), tuple(kinds[inputs:])
+    entry_point = kernel(formula_code, formula, *signature, target or processor())
+    packer = struct.Struct("3q" + "".join("f4xq" if kind == NUMBER else "2q" for kind in kinds))
+    return entry_point, packer, vectors, max(1, TASK_FLOATS // (width * max(*kinds, 1)))

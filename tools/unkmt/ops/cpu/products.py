@@ -7,17 +7,14 @@ row's result depends on neither the other rows nor the threads.
 """
 
 import struct
-from typing import TypeAlias
 
 import numpy as np
 from llvmlite import ir
-from numpy.typing import NDArray
 
 from unkmt.ops.cpu.code import FLOAT, SIZE, Code, Value, Variable
 from unkmt.ops.cpu.compiler import Processor, kernel, processor
+from unkmt.ops.cpu.memory import FLOAT32, Floats, address, row_major
 from unkmt.ops.cpu.threads import TASK_FLOATS, pool
-
-Floats: TypeAlias = NDArray[np.float32]
 
 TILE_ROWS = 6
 BLOCK_ROWS, DEPTH = 96, 512  # a block of the left operand, which stays in the second-level cache
@@ -176,7 +173,9 @@ def packing_code(target: Processor) -> ir.Module:
 
 
 def _either_order(matrix: Floats) -> Floats:
-    return matrix if SIZE in matrix.strides else matrix.copy()
+    return (
+        matrix if matrix.dtype == FLOAT32 and SIZE in matrix.strides else row_major(matrix).copy()
+    )
 
 
 class Packed:
@@ -187,49 +186,42 @@ class Packed:
         width = panel_width(self.target)
         self.panels = -(-self.shape[1] // width)
         self.memory = np.empty(self.shape[0] * self.panels * width + 16, np.float32)
-        self.address = -(-self.memory.ctypes.data // 64) * 64
+        self.address = -(-address(self.memory) // 64) * 64
         self.product_kernel = kernel(product_code, self.target)
-        self.fill(matrix)
-
-    def fill(self, matrix: Floats) -> None:
-        if matrix.shape != self.shape or matrix.dtype != np.float32 or not matrix.size:
-            raise ValueError(f"cannot pack {matrix.dtype} {matrix.shape} as {self.shape}")
-        matrix, width = _either_order(matrix), panel_width(self.target)
+        if not matrix.size:
+            raise ValueError("an empty matrix cannot be packed")
+        matrix = _either_order(matrix)
         squares, per_task = self.panels * -(-len(matrix) // width), TASK_FLOATS // width**2
-        fields = matrix.ctypes.data, *matrix.strides, self.address, *self.shape, per_task
+        fields = address(matrix), *matrix.strides, self.address, *self.shape, per_task
         pool().run(
             kernel(packing_code, self.target), struct.pack("7q", *fields), -(-squares // per_task)
         )
 
 
-def _rows_of(array: Floats, rows: int, columns: int) -> tuple[int, int]:
-    """The address and the stride of a row-major matrix, or of one row that stands for all."""
-    fits = array.shape in ((rows, columns), (columns,)) and array.dtype == np.float32
-    if not fits or (array.strides[-1] != SIZE and columns > 1):
-        raise ValueError(f"expected float32 rows {rows, columns}, not {array.dtype} {array.shape}")
-    return array.ctypes.data, array.strides[0] if array.ndim == 2 else 0
-
-
 def multiply(
     a: Floats, b: Packed, start: Floats | None = None, out: Floats | None = None
 ) -> Floats:
-    """`start + a @ b`, row-major. `out` may be `start`, but may not overlap `a`."""
+    """`start + a @ b`. `start` may be one row for all, or be `out`. `a` may not be."""
     (rows, depth), columns = a.shape, b.shape[1]
-    if depth != b.shape[0] or a.dtype != np.float32:
-        raise ValueError(f"cannot multiply {a.dtype} {a.shape} by float32 {b.shape}")
-    a = _either_order(a)
+    shape, a = (rows, columns), _either_order(a)
     if out is None:
-        out = np.empty((rows, columns), np.float32)
-    if start is not None and start.strides[-1] != SIZE:
-        start = start.copy()
-    to = _rows_of(out, rows, columns)
-    given = to if start is out else (0, 0) if start is None else _rows_of(start, rows, columns)
+        out = np.empty(shape, FLOAT32)
+    elif out.shape != shape or row_major(out) is not out:
+        raise ValueError(f"the product needs row-major {shape}, not {out.shape}")
+    to = given = address(out), out.strides[0]
+    if start is None:
+        given = 0, 0
+    elif start is not out:
+        start = row_major(start)
+        given = address(start), start.strides[0] if start.ndim == 2 else 0
+    if depth != b.shape[0] or (start is not None and start.shape not in (shape, shape[1:])):
+        raise ValueError(f"the shapes of a product do not fit {a.shape} by {b.shape}")
     threads, row_blocks = pool(), -(-rows // BLOCK_ROWS) or 1
     # Each run of panels copies a column-major block anew.
     per_thread = 0 if threads.threads == 1 else 16 if a.strides[1] == SIZE else 4
     tasks = min(threads.threads * per_thread, (rows + 4) * columns * depth // TASK_PRODUCTS)
-    column_blocks = max(1, min(-(-tasks // row_blocks), b.panels))
-    fields = a.ctypes.data, *a.strides, b.address, *to, *given, rows, columns, depth
+    column_blocks = min(-(-tasks // row_blocks), b.panels) or 1
+    fields = address(a), *a.strides, b.address, *to, *given, rows, columns, depth
     arguments = struct.pack("13q", *fields, row_blocks, column_blocks)
     threads.run(b.product_kernel, arguments, row_blocks * column_blocks if rows else 0)
     return out

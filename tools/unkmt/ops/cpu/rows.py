@@ -1,7 +1,11 @@
-"""Kernels over chosen rows of a matrix: their sums, and their products with other rows."""
+"""Kernels over chosen rows of a matrix: their sums, and their products with other rows.
+
+A row is chosen by its address, so the rows of one sum may lie in several matrices.
+"""
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 from llvmlite import ir
@@ -9,14 +13,16 @@ from numpy.typing import NDArray
 
 from unkmt.ops.cpu.code import FLOAT, INTEGER, SIZE, Code, Value, Variable
 from unkmt.ops.cpu.compiler import Processor, kernel, processor
-from unkmt.ops.cpu.products import Floats
+from unkmt.ops.cpu.memory import FLOAT32, Floats, address, row_major
 from unkmt.ops.cpu.threads import TASK_FLOATS, pool
+
+Integers = NDArray[np.intp]
 
 VECTORS = 8  # summed side by side, as each addition waits for the one before
 
 
 def _strips(code: Code, width: Value) -> Iterator[list[tuple[Value, Value | None]]]:
-    """The columns and masks of a row: several whole vectors at a time, then one by one."""
+    """The offsets and masks of a row: several whole vectors at a time, then one by one."""
     strip = VECTORS * code.lanes
     whole = width // strip * strip
     with code.range(0, whole, strip) as column:
@@ -25,97 +31,111 @@ def _strips(code: Code, width: Value) -> Iterator[list[tuple[Value, Value | None
         yield [(column * SIZE, code.first_lanes(width - column))]
 
 
+def _sum(
+    code: Code, to: Value, width: Value, count: Value, term: Callable[[Value], tuple[Value, Any]]
+) -> None:
+    """`term(i)` gives the address of a row, and its weight."""
+    for strip in _strips(code, width):
+        totals = [Variable(code.value(0, code.floats)) for _ in strip]
+        with code.range(0, count) as i:
+            source, weight = term(i)
+            for total, (offset, mask) in zip(totals, strip, strict=True):
+                total.set(total.get() + code.load(source + offset, mask=mask) * weight)
+        for total, (offset, mask) in zip(totals, strip, strict=True):
+            code.store(to + offset, total.get(), mask)
+
+
 def sums_code(weighted: bool, target: Processor) -> ir.Module:
     code = Code(ir.Module(), "main", 2, target.lanes)
-    matrix, stride, index, bounds, weights, out, rows, width, per_task = code.fields(
+    sources, bounds, weights, out, rows, width, per_task = code.fields(code.arguments[0], 7)
+    with code.task_range(rows, per_task) as row:
+        first, end = code.fields(bounds + row * 8, 2)
+
+        def term(i: Value) -> tuple[Value, Any]:
+            weight = code.load(weights + (first + i) * SIZE, FLOAT) if weighted else 1
+            return code.load(sources + (first + i) * 8, INTEGER), weight
+
+        _sum(code, out + row * width * SIZE, width, end - first, term)
+    code.finish()
+    return code.module
+
+
+def memory_code(mixing: bool, target: Processor) -> ir.Module:
+    code = Code(ir.Module(), "main", 2, target.lanes)
+    memories, owners, items, x, x_row, out, rows, width, per_task = code.fields(
         code.arguments[0], 9
     )
     with code.task_range(rows, per_task) as row:
-        first, end = code.fields(bounds + row * 8, 2)
-        for strip in _strips(code, width):
-            sums = [Variable(code.value(0, code.floats)) for _ in strip]
-            with code.range(first, end) as entry:
-                source = matrix + code.load(index + entry * 8, INTEGER) * stride
-                weight = code.load(weights + entry * SIZE, FLOAT) if weighted else 1
-                for total, (offset, mask) in zip(sums, strip, strict=True):
-                    total.set(total.get() + code.load(source + offset, mask=mask) * weight)
-            for total, (offset, mask) in zip(sums, strip, strict=True):
-                code.store(out + row * width * SIZE + offset, total.get(), mask)
+        given, size = x + row * x_row, width * SIZE
+        memory = memories + code.load(owners + row * 8, INTEGER) * items * size
+        if mixing:
+            _sum(
+                code,
+                out + row * size,
+                width,
+                items,
+                lambda i: (memory + i * size, code.load(given + i * SIZE, FLOAT)),
+            )
+        else:
+            with code.range(0, items) as i:
+                item, total = memory + i * size, Variable(code.value(0, code.floats))
+                for strip in _strips(code, width):
+                    terms = [
+                        code.load(given + at, mask=m) * code.load(item + at, mask=m)
+                        for at, m in strip
+                    ]
+                    total.set(total.get() + sum(terms[1:], terms[0]))
+                code.store(out + (row * items + i) * SIZE, code.across(total.get(), Value.__add__))
     code.finish()
     return code.module
 
 
-def dots_code(target: Processor) -> ir.Module:
-    code = Code(ir.Module(), "main", 2, target.lanes)
-    matrix, stride, index, items, x, x_stride, out, rows, width, per_task = code.fields(
-        code.arguments[0], 10
-    )
-    with (
-        code.task_range(rows, per_task) as row,
-        code.range(row * items, (row + 1) * items) as entry,
-    ):
-        left, right = x + row * x_stride, matrix + code.load(index + entry * 8, INTEGER) * stride
-        total = Variable(code.value(0, code.floats))
-        for strip in _strips(code, width):
-            terms = [code.load(left + i, mask=m) * code.load(right + i, mask=m) for i, m in strip]
-            total.set(total.get() + sum(terms[1:], terms[0]))
-        code.store(out + entry * SIZE, code.across(total.get(), Value.__add__))
-    code.finish()
-    return code.module
-
-
-def _rows(matrix: Floats) -> Floats:
-    if matrix.dtype != np.float32 or matrix.ndim != 2:
-        raise ValueError(f"expected a float32 matrix, not {matrix.dtype} {matrix.shape}")
-    return matrix if matrix.strides[1] == SIZE else matrix.copy()
-
-
-def _within(index: NDArray[np.intp], length: int) -> NDArray[np.int64]:
-    index = np.ascontiguousarray(index, np.int64)
-    if index.size and index.view(np.uint64).max() >= length:  # a negative one is now huge
-        raise IndexError(f"a row is outside the matrix's {length}")
-    return index
-
-
-def _run(address: int, fields: tuple[int, ...], rows: int, width: int, entries: int) -> None:
-    per_task = max(1, TASK_FLOATS * rows // max(1, width * (entries + rows)))
+def _run(entry_point: int, fields: tuple[int, ...], rows: int, width: int, terms: int) -> None:
+    per_task = max(1, TASK_FLOATS * rows // max(1, width * (terms + rows)))
     arguments = struct.pack(f"{len(fields) + 3}q", *fields, rows, width, per_task)
-    pool().run(address, arguments, -(-rows // per_task))
+    pool().run(entry_point, arguments, -(-rows // per_task))
 
 
 def sums(
-    matrix: Floats,
-    index: NDArray[np.intp],
-    bounds: NDArray[np.intp],
+    matrices: Sequence[Floats],
+    index: Integers,
+    bounds: Integers,
     weights: Floats | None = None,
     target: Processor | None = None,
 ) -> Floats:
-    """Row r sums `weights[e] * matrix[index[e]]` for e from `bounds[r]` up to `bounds[r + 1]`."""
-    matrix, index, bounds = (
-        _rows(matrix),
-        _within(index, len(matrix)),
-        _within(bounds, index.size + 1),
-    )
+    """Row r sums `weights[e] * stacked[index[e]]` for e from `bounds[r]` up to `bounds[r + 1]`.
+
+    `stacked` is the matrices one below another.
+    """
+    matrices = [row_major(matrix) for matrix in matrices]
+    (width,), lengths = {x.shape[1:] for x in matrices}, np.array([len(x) for x in matrices])
+    firsts, strides = np.array([(address(x), x.strides[0]) for x in matrices], np.int64).T
+    firsts -= (lengths.cumsum() - lengths) * strides
+    sources = (firsts.repeat(lengths) + strides.repeat(lengths) * np.arange(lengths.sum()))[
+        index.ravel()
+    ]
+    bounds = np.ascontiguousarray(bounds, np.int64)
+    if bounds.view(np.uint64).max() > len(sources):  # a negative one is now huge
+        raise IndexError("a sum's bounds lie outside the index")
     if weights is not None:
-        weights = np.ascontiguousarray(weights, np.float32).reshape(index.shape)
-    out = np.empty((len(bounds) - 1, matrix.shape[1]), np.float32)
-    fields = matrix.ctypes.data, matrix.strides[0], index.ctypes.data, bounds.ctypes.data
-    more = 0 if weights is None else weights.ctypes.data, out.ctypes.data
-    address = kernel(sums_code, weights is not None, target or processor())
-    _run(address, fields + more, *out.shape, index.size)
+        weights = np.ascontiguousarray(weights, FLOAT32).reshape(len(sources))
+    out = np.empty((len(bounds) - 1, *width), FLOAT32)
+    fields = address(sources), address(bounds), 0 if weights is None else address(weights)
+    entry_point = kernel(sums_code, weights is not None, target or processor())
+    _run(entry_point, (*fields, address(out)), len(out), *width, len(sources))
     return out
 
 
-def dots(
-    matrix: Floats, index: NDArray[np.intp], x: Floats, target: Processor | None = None
+def memory_product(
+    x: Floats, memories: Floats, owners: Integers, mixing: bool, target: Processor | None = None
 ) -> Floats:
-    """[r, i] is `matrix[index[r, i]] @ x[r]`."""
-    matrix, index, x = _rows(matrix), _within(index, len(matrix)), _rows(x)
-    rows, items = index.shape
-    if x.shape != (rows, matrix.shape[1]):
-        raise ValueError(f"{x.shape} does not fit {index.shape} rows of {matrix.shape}")
-    out = np.empty(index.shape, np.float32)
-    fields = matrix.ctypes.data, matrix.strides[0], index.ctypes.data, items
-    more = x.ctypes.data, x.strides[0], out.ctypes.data
-    _run(kernel(dots_code, target or processor()), fields + more, *x.shape, index.size)
+    """Row r is `x[r] @ memories[owners[r]]` if `mixing`, or else with that matrix transposed."""
+    x, memories = row_major(x), np.ascontiguousarray(row_major(memories))
+    (count, items, width), owners = memories.shape, np.ascontiguousarray(owners, np.int64)
+    given, found = (items, width) if mixing else (width, items)
+    if x.shape != (len(owners), given) or owners.view(np.uint64).max() >= count:
+        raise ValueError(f"{x.shape} and its owners do not fit {memories.shape}")
+    out = np.empty((len(x), found), FLOAT32)
+    fields = address(memories), address(owners), items, address(x), x.strides[0], address(out)
+    _run(kernel(memory_code, mixing, target or processor()), fields, len(x), width, len(x) * items)
     return out

@@ -14,7 +14,7 @@ from unkmt.ops.arrays import Array, Index, matmul, module_of, prepared, to_host
 
 __all__ = ["Array", "Function", "Index", "Weight", "fixed_weights", "module_of", "to_host"]
 
-_operands: ContextVar[dict[tuple[int, bool], Any] | None] = ContextVar("operands", default=None)
+_operands: ContextVar[dict[tuple[Any, bool], Any] | None] = ContextVar("operands", default=None)
 
 
 @contextmanager
@@ -30,6 +30,8 @@ def fixed_weights() -> Iterator[None]:
 class Weight(chainer.Parameter):
     """A parameter that notes its uses in the backward pass, for `Parameters.gather` to sum."""
 
+    recurrent = False  # has it ever made two products in one pass?
+
     def __init__(self, *shape: int) -> None:
         super().__init__(None, None)
         self.array = np.zeros(shape, chainer.get_dtype())
@@ -43,12 +45,14 @@ class Weight(chainer.Parameter):
             self.inputs.append(x)
 
     def _operand(self, transposed: bool) -> Any:
-        known, key = _operands.get(), (id(self), transposed)
-        if known is None:
-            known = {}
-        if key not in known:  # holding the weight keeps its id from being used again
-            known[key] = prepared(self.array.T if transposed else self.array), self
-        return known[key][0]
+        known, key = _operands.get(), (self.node, transposed)
+        if known and (operand := known.get(key)) is not None:
+            return operand
+        operand = prepared(self.array.T if transposed else self.array)
+        if known is not None:  # the copy of a weight that is used once is freed while in the cache
+            self.recurrent |= key in known
+            known[key] = operand if self.recurrent else None
+        return operand
 
     def product(self, x: Array, start: Array = None, out: Array = None) -> Array:
         """`start + x @ self.array.T`."""

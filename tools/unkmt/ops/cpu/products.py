@@ -18,7 +18,8 @@ from unkmt.ops.cpu.threads import TASK_FLOATS, pool
 
 TILE_ROWS = 6
 BLOCK_ROWS, DEPTH = 96, 512  # a block of the left operand, which stays in the second-level cache
-UNROLL = 4
+UNROLL = 2
+TASKS_PER_THREAD = 16
 TASK_PRODUCTS = 1 << 19  # the least work that is worth handing to another thread
 TURNED = 8  # floats that hold a tile's column, in a copy of a column-major block
 
@@ -49,9 +50,8 @@ def _tile(module: ir.Module, rows: int, target: Processor) -> Code:
             code.prefetch(start + start_row * r + v * SIZE)
     unrolled = depth // UNROLL * UNROLL
     with code.range(0, unrolled, UNROLL) as k:
+        code.prefetch(coming + coming_step * k)
         for i in range(UNROLL):
-            if i % 2 == 0:
-                code.prefetch(coming + coming_step * (k + i))
             add_products(k + i)
     with code.range(unrolled, depth) as k:
         add_products(k)
@@ -218,7 +218,7 @@ def multiply(
         raise ValueError(f"the shapes of a product do not fit {a.shape} by {b.shape}")
     threads, row_blocks = pool(), -(-rows // BLOCK_ROWS) or 1
     # Each run of panels copies a column-major block anew.
-    per_thread = 0 if threads.threads == 1 else 16 if a.strides[1] == SIZE else 4
+    per_thread = 0 if threads.threads == 1 else TASKS_PER_THREAD if a.strides[1] == SIZE else 4
     tasks = min(threads.threads * per_thread, (rows + 4) * columns * depth // TASK_PRODUCTS)
     column_blocks = min(-(-tasks // row_blocks), b.panels) or 1
     fields = address(a), *a.strides, b.address, *to, *given, rows, columns, depth

@@ -27,7 +27,9 @@ class Network(nn.Module):
         self.target_embed = nn.Embedding(target_words, size)
         self.forward_lstm = nn.LSTM(size, size, LAYERS, dropout=DROPOUT)
         self.backward_lstm = nn.LSTM(size, size, LAYERS, dropout=DROPOUT)
-        self.cells = nn.ModuleList(nn.LSTMCell(size if i else 2 * size, size) for i in range(LAYERS))
+        self.cells = nn.ModuleList(
+            nn.LSTMCell(size if i else 2 * size, size) for i in range(LAYERS)
+        )
         self.query = nn.Linear(size, size, bias=False)
         self.combine = nn.Linear(2 * size, size, bias=False)
         self.output = nn.Linear(size, target_words)
@@ -35,7 +37,9 @@ class Network(nn.Module):
         for parameter in self.parameters():
             nn.init.uniform_(parameter, -0.1, 0.1)
 
-    def step(self, word: Tensor, feed: Tensor, state: State, memory: Tensor) -> tuple[Tensor, State]:
+    def step(
+        self, word: Tensor, feed: Tensor, state: State, memory: Tensor
+    ) -> tuple[Tensor, State]:
         x, following = torch.cat([feed, word], 1), []
         for i, cell in enumerate(self.cells):
             x, c = cell(self.dropout(x) if i else x, state[i])
@@ -45,7 +49,9 @@ class Network(nn.Module):
         return self.combine(torch.cat([x, context], 1)).tanh(), following
 
     def loss(self, feeds: Tensor, wanted: Tensor) -> Tensor:
-        return nn.functional.cross_entropy(self.output(self.dropout(feeds)), wanted, reduction="sum")
+        return nn.functional.cross_entropy(
+            self.output(self.dropout(feeds)), wanted, reduction="sum"
+        )
 
     def forward(self, source: Tensor, target: Tensor) -> Tensor:
         embedded = self.source_embed(source)

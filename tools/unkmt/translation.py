@@ -14,7 +14,7 @@ from unkmt.devices import computing
 from unkmt.errors import UserError
 from unkmt.examples import Example
 from unkmt.model_files import Setting
-from unkmt.ops.base import to_host
+from unkmt.ops.arrays import to_host
 from unkmt.search import Hypothesis, SearchOptions, mean_probability, search
 from unkmt.text import subwords
 from unkmt.text.vocabulary import EOS, SPECIALS, UNK

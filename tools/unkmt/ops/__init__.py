@@ -6,12 +6,13 @@ backward pass, by `Parameters.gather`, in one product per weight.
 
 from unkmt.ops.arrays import Array, Index
 from unkmt.ops.attention import Owners, Shared, dot_scores, weighted_read
-from unkmt.ops.base import Weight, fixed_weights
 from unkmt.ops.dense import dropout, embed, gather, head, linear, seed_dropout, split, stack
+from unkmt.ops.graph import backward
 from unkmt.ops.losses import BlackOut, log_softmax, softmax_loss
 from unkmt.ops.lstm import LSTMState, lstm_layer, lstm_step, tree_lstm
 from unkmt.ops.packing import Forest, Packing
 from unkmt.ops.parameters import Parameters
+from unkmt.ops.weight import Weight, fixed_weights
 
 __all__ = [
     "Array",
@@ -24,6 +25,7 @@ __all__ = [
     "Parameters",
     "Shared",
     "Weight",
+    "backward",
     "dot_scores",
     "dropout",
     "embed",

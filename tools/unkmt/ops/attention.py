@@ -6,9 +6,9 @@ import numpy as np
 from chainer import Variable
 
 from unkmt.ops.arrays import Array, Index, has_kernels, module_of
-from unkmt.ops.base import Function
 from unkmt.ops.cpu import rows as kernels
 from unkmt.ops.dense import gather
+from unkmt.ops.graph import Function
 
 
 class Owners:
@@ -128,9 +128,9 @@ class _WeightedRead(Function):
         self.values, self.mask, self.owners = values, mask, owners
 
     def forward(self, inputs: Sequence[Array]) -> tuple[Array]:
-        xp = module_of(inputs[0])
+        xp, scores = module_of(inputs[0]), inputs[0]
         mask = self.owners.own(self.mask)
-        scores = xp.where(mask, inputs[0], inputs[0].dtype.type(-1e30))
+        scores = xp.where(mask, scores, scores.dtype.type(-1e30))
         self.weights = xp.exp(scores - scores.max(axis=1, keepdims=True))
         self.weights *= mask / self.weights.sum(axis=1, keepdims=True)
         return (self.owners.mix(self.weights, self.values.variable.array),)

@@ -18,7 +18,8 @@ from unkmt.ops.arrays import (
     stack_rows,
     take_rows,
 )
-from unkmt.ops.base import Function, Weight
+from unkmt.ops.graph import Function
+from unkmt.ops.weight import Weight
 
 
 class _Gather(Function):

@@ -19,7 +19,8 @@ from unkmt.ops.arrays import (
     plus,
     scaled,
 )
-from unkmt.ops.base import Function, Weight
+from unkmt.ops.graph import Function
+from unkmt.ops.weight import Weight
 
 
 def _top_and_sum(xp: Any, logits: Array) -> tuple[Array, Array]:

@@ -20,7 +20,8 @@ from unkmt.ops.arrays import (
     scatter_sum,
     take_rows,
 )
-from unkmt.ops.base import Function, Weight
+from unkmt.ops.graph import Function
+from unkmt.ops.weight import Weight
 
 # From here a float32 tanh rounds to 1, but NumPy's vectorised one stays a step below until 10.
 # That step would pass a gradient of pure rounding error, which Adam magnifies to a full update.

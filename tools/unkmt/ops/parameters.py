@@ -16,7 +16,7 @@ from unkmt.ops.arrays import (
     square_sum,
     stack_rows,
 )
-from unkmt.ops.base import Weight
+from unkmt.ops.weight import Weight
 
 NO_ROWS = np.empty(0, np.intp)
 

@@ -74,7 +74,7 @@ class Trainer:
                 losses, right = self.model.loss(sources, targets, self.blackout or self.softmax)
                 total = F.sum(losses)
             with computing(train=True):  # anew, to free the forward pass's copies of the weights
-                (total / len(batch)).backward()
+                ops.backward(total / len(batch))
             sums += float(total.array), len(right), int(right.sum())
         with computing(train=True):
             self.parameters.gather()

@@ -1,6 +1,6 @@
 """Handing NumPy's arrays to kernels, which check nothing themselves."""
 
-from ctypes import c_void_p
+from ctypes import c_int64
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,10 +11,12 @@ from unkmt.ops.cpu.code import SIZE
 Floats: TypeAlias = NDArray[np.float32]
 FLOAT32 = np.dtype(np.float32)
 
+_HEADER, _read_pointer = object.__basicsize__, c_int64.from_address
+
 
 def address(array: NDArray[Any]) -> int:
     """`array.ctypes.data`, ten times as fast: NumPy's C interface fixes it as the first field."""
-    return c_void_p.from_address(id(array) + object.__basicsize__).value or 0
+    return _read_pointer(id(array) + _HEADER).value
 
 
 def row_major(array: Floats) -> Floats:

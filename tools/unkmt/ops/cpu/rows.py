@@ -108,12 +108,9 @@ def sums(
     `stacked` is the matrices one below another.
     """
     matrices = [row_major(matrix) for matrix in matrices]
-    (width,), lengths = {x.shape[1:] for x in matrices}, np.array([len(x) for x in matrices])
-    firsts, strides = np.array([(address(x), x.strides[0]) for x in matrices], np.int64).T
-    firsts -= (lengths.cumsum() - lengths) * strides
-    sources = (firsts.repeat(lengths) + strides.repeat(lengths) * np.arange(lengths.sum()))[
-        index.ravel()
-    ]
+    (width,) = {matrix.shape[1:] for matrix in matrices}
+    rows = [np.arange(len(x), dtype=np.int64) * x.strides[0] + address(x) for x in matrices]
+    sources = np.concatenate(rows)[index.ravel()]
     bounds = np.ascontiguousarray(bounds, np.int64)
     if bounds.view(np.uint64).max() > len(sources):  # a negative one is now huge
         raise IndexError("a sum's bounds lie outside the index")

@@ -98,7 +98,10 @@ def help_code() -> ir.Module:
     worked = Variable(started)
     end, patience = started + int(SPELL_SECONDS * 1e9), int(IDLE_SECONDS * 1e9)
     with code.repeat(lambda: now() < code.minimum(end, worked.get() + patience)):
-        with code.when(_take_tasks(code, state, me, threads) > 0):
+        taken = Variable(code.value(0))
+        with code.range(0, 1000):
+            taken.set(taken.get() + _take_tasks(code, state, me, threads))
+        with code.when(taken.get() > 0):
             worked.set(now())
         code.call("sched_yield")  # if we are to lose the core, let it be with no task in hand
     code.finish()

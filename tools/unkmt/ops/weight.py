@@ -1,18 +1,14 @@
-"""What the fused functions share: their base class, and weights."""
+"""A parameter whose products are fast, and whose gradient is formed after the backward pass."""
 
-import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
 import chainer
 import numpy as np
-from chainer import Variable
 
-from unkmt.ops.arrays import Array, Index, matmul, module_of, prepared, to_host
-
-__all__ = ["Array", "Function", "Index", "Weight", "fixed_weights", "module_of", "to_host"]
+from unkmt.ops.arrays import Array, Index, matmul, prepared
 
 _operands: ContextVar[dict[tuple[Any, bool], Any] | None] = ContextVar("operands", default=None)
 
@@ -70,41 +66,3 @@ class Weight(chainer.Parameter):
     def cleargrad(self) -> None:
         super().cleargrad()
         self.output_gradients, self.inputs, self.lookups = [], [], []
-
-
-def _variable(array: Array) -> Variable:
-    return Variable._init_unchecked(array, is_chainerx_array=False)
-
-
-class Function(chainer.FunctionNode):
-    """A Chainer function whose backward pass works on plain arrays (so no second derivatives)."""
-
-    def apply(self, inputs: Sequence[Variable]) -> tuple[Variable, ...]:
-        """Chainer's, less its checks of devices, layouts and types, which outlast a small step."""
-        if chainer.is_debug() or chainer.get_function_hooks():
-            return super().apply(inputs)
-        outputs = tuple(map(_variable, self.forward([x.array for x in inputs])))
-        if chainer.config.enable_backprop:
-            self.inputs = tuple(x.node for x in inputs)
-            self.rank = max(node.rank for node in self.inputs)
-            self.outputs = tuple(weakref.ref(y.node) for y in outputs)
-            for y in outputs:
-                y.node.creator_node = self
-        return outputs
-
-    def gradients(self, *output_gradients: Array) -> Sequence[Array | None]:
-        """One gradient per input. The gradient of an unused output arrives as None."""
-        raise NotImplementedError
-
-    def backward_accumulate(
-        self,
-        wanted: Sequence[int],
-        output_gradients: Sequence[Variable | None],
-        so_far: Sequence[Variable | None],
-    ) -> list[Variable | None]:
-        gradients = self.gradients(*[g if g is None else g.array for g in output_gradients])
-        totals = list(so_far)
-        for place, (i, earlier) in enumerate(zip(wanted, so_far, strict=True)):
-            if (new := gradients[i]) is not None:
-                totals[place] = _variable(new if earlier is None else new + earlier.array)
-        return totals

@@ -69,6 +69,7 @@ setup(
         "fonttools",
         "ipadic",
         "jinja2",
+        "llvmlite>=0.45",
         "matplotlib",
         "matplotlib-fontja",  # a Japanese font for the pictures
         "mecab-python3",

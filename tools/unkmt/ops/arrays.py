@@ -11,7 +11,7 @@ import chainer
 import numpy as np
 from numpy.typing import NDArray
 
-from unkmt.ops.cpu import formulas, products, rows
+from unkmt.ops.cpu import formulas, products, rows, threads
 from unkmt.ops.cpu.formulas import POSITIONS
 
 Array: TypeAlias = Any  # of NumPy or CuPy
@@ -102,6 +102,24 @@ def matmul(a: Array, b: Any, start: Array = None, out: Array = None) -> Array:
     return xp.matmul(a, b, out=out) if start is None else xp.add(a @ b, start, out=out)
 
 
+def has_helpers(array: Array) -> bool:
+    """Whether a product with this array can go on behind the caller's back."""
+    return OWN_PRODUCTS and has_kernels(array) and threads.pool().threads > 1
+
+
+def start_matmul(a: Array, b: Array, out: Array, add: bool) -> None:
+    """Set `out` to `a @ b`, or add that to it, by the time that `finish_matmuls` returns."""
+    if has_helpers(out):
+        products.multiply(a, prepared(b), out if add else None, out, wait=False)
+    else:
+        matmul(a, b, out if add else None, out)
+
+
+def finish_matmuls(like: Array) -> None:
+    if has_helpers(like):
+        threads.pool().finish()
+
+
 def take_rows(x: Array, index: Index) -> Array:
     """`x[index]`."""
     if not has_kernels(x) or index.size * x[0].size < LARGE:
@@ -139,12 +157,14 @@ def scatter_sum(x: Array, index: Index, length: int) -> Array:
     return total[places[len(x) :]]
 
 
-def column_sums(x: Array, weights: Array = None) -> Array:
-    """The sum of a matrix's rows, each times its weight."""
-    if not has_kernels(x):
+def column_sums(matrices: Sequence[Array], weights: Array = None) -> Array:
+    """The sum of all the matrices' rows, each times its weight."""
+    if not has_kernels(matrices[0]):
+        x = stack_rows(matrices)
         return x.sum(axis=0) if weights is None else module_of(x).ascontiguousarray(weights) @ x
-    bounds = np.append(np.arange(0, len(x), 32), len(x))  # runs of rows, for the threads to share
-    return rows.sums([x], np.arange(len(x)), bounds, weights).sum(axis=0)
+    count = sum(map(len, matrices))
+    bounds = np.append(np.arange(0, count, 32), count)  # runs of rows, for the threads to share
+    return rows.sums(matrices, np.arange(count), bounds, weights).sum(axis=0)
 
 
 def _squares(xp: Any, x: Array) -> tuple[Array]:

@@ -74,7 +74,7 @@ class _SoftmaxLoss(Function):
         # The small operands take the scale, which spares a pass over (rows, classes).
         scale = gy[0][:, None]
         self.weight.note(self.errors, mapped(scaled, self.x, scale))
-        self.bias.note(column_sums(self.errors, gy[0])[None])
+        self.bias.note(column_sums([self.errors], gy[0])[None])
         return [mapped(scaled, self.weight.backward_product(self.errors), scale)]
 
 

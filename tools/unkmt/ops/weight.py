@@ -1,6 +1,6 @@
 """A parameter whose products are fast, and whose gradient is formed after the backward pass."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
@@ -9,6 +9,8 @@ import chainer
 import numpy as np
 
 from unkmt.ops.arrays import Array, Index, matmul, prepared
+
+EARLY_ROWS = 320  # notes of this many rows make an efficient product
 
 _operands: ContextVar[dict[tuple[Any, bool], Any] | None] = ContextVar("operands", default=None)
 
@@ -27,18 +29,21 @@ class Weight(chainer.Parameter):
     """A parameter that notes its uses in the backward pass, for `Parameters.gather` to sum."""
 
     recurrent = False  # has it ever made two products in one pass?
+    multiply_notes: Callable[[], None] | None = None  # `Parameters` may begin before it gathers
 
     def __init__(self, *shape: int) -> None:
         super().__init__(None, None)
         self.array = np.zeros(shape, chainer.get_dtype())
-        self.output_gradients: list[Array] = []  # (rows, outputs) each
-        self.inputs: list[Array] = []  # (rows, inputs) each; none for a bias
-        self.lookups: list[tuple[Index, Array]] = []  # rows of the weight, and their gradients
+        self.cleargrad()
 
     def note(self, output_gradient: Array, x: Array | None = None) -> None:
+        """Neither array may change afterwards."""
         self.output_gradients.append(output_gradient)
         if x is not None:
             self.inputs.append(x)
+            self.noted_rows += len(x)
+            if self.noted_rows >= EARLY_ROWS and self.multiply_notes:
+                self.multiply_notes()
 
     def _operand(self, transposed: bool) -> Any:
         known, key = _operands.get(), (self.node, transposed)
@@ -65,4 +70,7 @@ class Weight(chainer.Parameter):
 
     def cleargrad(self) -> None:
         super().cleargrad()
-        self.output_gradients, self.inputs, self.lookups = [], [], []
+        self.output_gradients: list[Array] = []  # (rows, outputs) each
+        self.inputs: list[Array] = []  # (rows, inputs) each; none for a bias
+        self.lookups: list[tuple[Index, Array]] = []  # rows of the weight, and their gradients
+        self.noted_rows, self.multiplied = 0, False

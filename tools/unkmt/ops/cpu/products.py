@@ -2,11 +2,12 @@
 
 BLAS packs both operands at every call, which for a time step's few rows costs as much as the
 product. Here the right one lies in panels, (depth, a few vectors) each, that are read straight
-through. A tile of six rows by one panel is summed in registers, always in the same order, so a
-row's result depends on neither the other rows nor the threads.
+through. A tile of six rows by one panel is summed in registers, term after term, so a result
+does not depend on the other rows, on the threads, or on whether the depth came in several parts.
 """
 
 import struct
+from collections.abc import Callable
 
 import numpy as np
 from llvmlite import ir
@@ -14,7 +15,7 @@ from llvmlite import ir
 from unkmt.ops.cpu.code import FLOAT, SIZE, Code, Value, Variable
 from unkmt.ops.cpu.compiler import Processor, kernel, processor
 from unkmt.ops.cpu.memory import FLOAT32, Floats, address, row_major
-from unkmt.ops.cpu.threads import TASK_FLOATS, pool
+from unkmt.ops.cpu.threads import TASK_FLOATS, Job, pool
 
 TILE_ROWS = 6
 BLOCK_ROWS, DEPTH = 96, 512  # a block of the left operand, which stays in the second-level cache
@@ -44,10 +45,24 @@ def _tile(module: ir.Module, rows: int, target: Processor) -> Code:
             for v in offsets:
                 sums[r, v].set(sums[r, v].get() + factor * vectors[v])
 
+    def for_each_sum(action: Callable[[Variable, int, int, Value | None], None]) -> None:
+        with code.either(columns >= width) as branches:
+            for branch, whole in zip(branches, (True, False), strict=True):
+                with branch:
+                    masks = {v: None if whole else code.first_lanes(columns - v) for v in offsets}
+                    for (r, v), total in sums.items():
+                        action(total, r, v * SIZE, masks[v])
+
+    with code.when(start.differs(0)):
+        for_each_sum(
+            lambda total, r, at, mask: total.set(code.load(start + start_row * r + at, mask=mask))
+        )
     for r in range(rows):
-        for v in range(0, width, 16):
-            code.prefetch(out + out_row * r + v * SIZE)
-            code.prefetch(start + start_row * r + v * SIZE)
+        for v in range(0, width, 16):  # these rows come again, with the next panel
+            code.prefetch(out + out_row * r + (width + v) * SIZE)
+            code.prefetch(
+                code.where(start.equals(0), out, start) + start_row * r + (width + v) * SIZE
+            )
     unrolled = depth // UNROLL * UNROLL
     with code.range(0, unrolled, UNROLL) as k:
         code.prefetch(coming + coming_step * k)
@@ -55,17 +70,7 @@ def _tile(module: ir.Module, rows: int, target: Processor) -> Code:
             add_products(k + i)
     with code.range(unrolled, depth) as k:
         add_products(k)
-
-    with code.either(columns >= width) as branches:
-        for branch, whole in zip(branches, (True, False), strict=True):
-            with branch:
-                masks = {v: None if whole else code.first_lanes(columns - v) for v in offsets}
-                with code.when(start.differs(0)):
-                    for (r, v), total in sums.items():
-                        first = code.load(start + start_row * r + v * SIZE, mask=masks[v])
-                        total.set(total.get() + first)
-                for (r, v), total in sums.items():
-                    code.store(out + out_row * r + v * SIZE, total.get(), masks[v])
+    for_each_sum(lambda total, r, at, mask: code.store(out + out_row * r + at, total.get(), mask))
     code.finish()
     return code
 
@@ -199,9 +204,12 @@ class Packed:
 
 
 def multiply(
-    a: Floats, b: Packed, start: Floats | None = None, out: Floats | None = None
+    a: Floats, b: Packed, start: Floats | None = None, out: Floats | None = None, wait: bool = True
 ) -> Floats:
-    """`start + a @ b`. `start` may be one row for all, or be `out`. `a` may not be."""
+    """`start + a @ b`. `start` may be one row for all, or be `out`. `a` may not be.
+
+    Without `wait`, the result is there after `pool().finish()`, and `start` must be `out` or None.
+    """
     (rows, depth), columns = a.shape, b.shape[1]
     shape, a = (rows, columns), _either_order(a)
     if out is None:
@@ -223,5 +231,9 @@ def multiply(
     column_blocks = min(-(-tasks // row_blocks), b.panels) or 1
     fields = address(a), *a.strides, b.address, *to, *given, rows, columns, depth
     arguments = struct.pack("13q", *fields, row_blocks, column_blocks)
-    threads.run(b.product_kernel, arguments, row_blocks * column_blocks if rows else 0)
+    tasks = row_blocks * column_blocks if rows else 0
+    if wait:
+        threads.run(b.product_kernel, arguments, tasks)
+    else:
+        threads.start(address(out), Job(b.product_kernel, arguments, tasks, (a, b, out)))
     return out

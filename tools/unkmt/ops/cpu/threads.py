@@ -1,6 +1,6 @@
-"""Sharing a kernel's tasks among threads, which are too brief for the system to schedule.
+"""Sharing a kernel's tasks among threads. They are too brief for the system to schedule.
 
-Helpers spin while work keeps coming. Each thread has a run of the tasks, and then takes what is
+Helpers spin while work keeps coming. Each thread has a run of a job's tasks, and then takes what is
 left of the others' runs, so nobody waits for a helper that has not begun. Which thread does a task
 never changes its result.
 """
@@ -11,6 +11,7 @@ import os
 import threading
 import time
 from functools import cache
+from typing import Any, NamedTuple
 
 import numpy as np
 from llvmlite import ir
@@ -18,10 +19,13 @@ from llvmlite import ir
 from unkmt.cores import thread_count
 from unkmt.ops.cpu.code import INTEGER, Code, Value, Variable
 from unkmt.ops.cpu.compiler import load
+from unkmt.ops.cpu.memory import address
 
-# The shared state, with a cache line or two for each part that changes on its own.
+# A job's place in shared memory, with cache lines of its own for each part that changes alone.
 LINE = 128
 TASK, ARGUMENTS, DONE, RUNS = 0, 8, LINE, 2 * LINE  # a run is its end << 32, plus its next task
+PLACES = 16  # the first is for `Pool.run`, and the others for `Pool.start`
+PUBLISH, FINISH = 1, 2
 
 TASK_FLOATS = 1 << 14  # the least of a pass through memory that is worth handing over
 IDLE_SECONDS = 0.004  # then a helper sleeps
@@ -29,112 +33,142 @@ SPELL_SECONDS = 0.04  # then it checks that it has had a core
 LONGEST_REST = 3.0
 
 
-def _take_tasks(code: Code, state: Value, me: Value | int, threads: Value) -> Value:
+def _shared(code: Code, at: Value) -> ir.Value:
+    return code.builder.inttoptr(at.ir, INTEGER.as_pointer())
+
+
+def _read(code: Code, at: Value) -> Value:
+    return Value(code, code.builder.load_atomic(_shared(code, at), "acquire", 8))
+
+
+def _take_tasks(code: Code, job: Value, me: Value | int, threads: int) -> Value:
     """Returns how many this thread did. A claimed task keeps TASK and ARGUMENTS from changing."""
-    builder, taken = code.builder, Variable(code.value(0))
-    with code.range(me, threads + me) as owner:
-        address, run = state + RUNS + owner % threads * LINE, Variable(code.value(0))
+    builder, taken, run = code.builder, Variable(code.value(0)), Variable(code.value(0))
+    with code.range(me, me + threads) as owner:
+        at = job + RUNS + owner % threads * LINE
 
         def any_left() -> Value:
-            run.set(_read(code, address))
+            run.set(_read(code, at))
             return (run.get() & 0xFFFFFFFF) < (run.get() >> 32)
 
         with code.repeat(any_left):
-            swap = builder.cmpxchg(
-                _shared(code, address), run.get().ir, (run.get() + 1).ir, "seq_cst"
-            )
+            swap = builder.cmpxchg(_shared(code, at), run.get().ir, (run.get() + 1).ir, "seq_cst")
             with code.when(Value(code, builder.extract_value(swap, 1))):
-                task, arguments = code.fields(state + TASK, 2)
-                code.call(task, arguments, run.get() & 0xFFFFFFFF)
+                code.call(*code.fields(job + TASK, 2), run.get() & 0xFFFFFFFF)
                 taken.set(taken.get() + 1)
     with code.when(taken.get() > 0):
-        builder.atomic_rmw("add", _shared(code, state + DONE), taken.get().ir, "seq_cst")
+        builder.atomic_rmw("add", _shared(code, job + DONE), taken.get().ir, "seq_cst")
     return taken.get()
 
 
-def _shared(code: Code, address: Value) -> ir.Value:
-    return code.builder.inttoptr(address.ir, INTEGER.as_pointer())
-
-
-def _read(code: Code, address: Value) -> Value:
-    return Value(code, code.builder.load_atomic(_shared(code, address), "acquire", 8))
-
-
-def lead_code() -> ir.Module:
-    """Publish a job, work on it, and return when all of it is done."""
+def lead_code(threads: int) -> ir.Module:
+    """Publish a job, or work on it until all of it is done, or both. With no place, do it alone."""
     code = Code(ir.Module(), "main", 5, 1)
-    state, threads, task, arguments, tasks = code.arguments
-    with code.when(threads.equals(1)):
+    job, what, task, arguments, tasks = code.arguments
+    with code.when(job.equals(0)):
         with code.range(0, tasks) as index:
             code.call(task, arguments, index)
         code.finish()
-    for field, value in (TASK, task), (ARGUMENTS, arguments), (DONE, code.value(0)):
-        code.store(state + field, value)
-    with code.range(0, threads) as thread:
-        run = (tasks * (thread + 1) // threads << 32) + tasks * thread // threads
-        code.builder.store_atomic(run.ir, _shared(code, state + RUNS + thread * LINE), "release", 8)
-    _take_tasks(code, state, 0, threads)
-    spins = Variable(code.value(0))
-    with code.repeat(lambda: _read(code, state + DONE) < tasks):
-        spins.set(spins.get() + 1)
-        with code.when(spins.get() > 500_000):  # the helper may be waiting for this very core
-            code.call("sched_yield")
+    with code.when((what & PUBLISH) > 0):
+        for field, value in (TASK, task), (ARGUMENTS, arguments), (DONE, code.value(0)):
+            code.store(job + field, value)
+        for thread in range(threads):
+            run = (tasks * (thread + 1) // threads << 32) + tasks * thread // threads
+            code.builder.store_atomic(
+                run.ir, _shared(code, job + RUNS + thread * LINE), "release", 8
+            )
+    with code.when((what & FINISH) > 0):
+        _take_tasks(code, job, 0, threads)
+        spins = Variable(code.value(0))
+        with code.repeat(lambda: _read(code, job + DONE) < tasks):
+            spins.set(spins.get() + 1)
+            with code.when(spins.get() > 500_000):  # the helper may be waiting for this very core
+                code.call("sched_yield")
     code.finish()
     return code.module
 
 
-def help_code() -> ir.Module:
+def help_code(threads: int) -> ir.Module:
     """Take tasks for one spell, or until there have been none for a while."""
-    code = Code(ir.Module(), "main", 3, 1)
-    state, threads, me = code.arguments
-    clock = code.scratch(4)
+    code = Code(ir.Module(), "main", 2, 1)
+    (places, me), clock, size = code.arguments, code.scratch(4), RUNS + threads * LINE
 
     def now() -> Value:
         code.call("clock_gettime", time.CLOCK_MONOTONIC, clock)
         seconds, nanoseconds = code.fields(clock, 2)
         return seconds * 10**9 + nanoseconds
 
-    started = now()
-    worked = Variable(started)
-    end, patience = started + int(SPELL_SECONDS * 1e9), int(IDLE_SECONDS * 1e9)
+    worked = Variable(now())
+    end, patience = worked.get() + int(SPELL_SECONDS * 1e9), int(IDLE_SECONDS * 1e9)
     with code.repeat(lambda: now() < code.minimum(end, worked.get() + patience)):
-        taken = Variable(code.value(0))
-        with code.range(0, 1000):
-            taken.set(taken.get() + _take_tasks(code, state, me, threads))
-        with code.when(taken.get() > 0):
+        with (
+            code.range(0, 64),
+            code.range(places, places + PLACES * size, size) as job,
+            code.when(_take_tasks(code, job, me, threads) > 0),
+        ):
             worked.set(now())
         code.call("sched_yield")  # if we are to lose the core, let it be with no task in hand
     code.finish()
     return code.module
 
 
+class Job(NamedTuple):
+    """The kernel `task(arguments, index)`, for each index below `tasks`."""
+
+    task: int
+    arguments: bytes
+    tasks: int
+    memory: Any = None  # what the arguments point to, if it must outlive the caller
+
+
 class Pool:
     def __init__(self, threads: int) -> None:
         self.threads, self.lock = threads, threading.Lock()
-        self.memory = np.zeros(RUNS + threads * LINE + LINE, np.uint8)
-        self.state = -(-self.memory.ctypes.data // LINE) * LINE
-        number = ctypes.c_int64
+        size, number = RUNS + threads * LINE, ctypes.c_int64
+        self.memory = np.zeros(PLACES * size + LINE, np.uint8)
+        first = -(-address(self.memory) // LINE) * LINE
+        self.first, *self.free = range(first, first + PLACES * size, size)
+        self.started: dict[int, tuple[int, Job]] = {}  # by their keys, with their places
         kind = ctypes.CFUNCTYPE(None, number, number, number, ctypes.c_char_p, number)
-        self.lead = kind(load(lead_code()))
+        self.lead = kind(load(lead_code(threads)))
         self.wanted, self.closed = threading.Event(), threading.Event()
         self.helpers: list[threading.Thread] = []
 
     def run(self, task: int, arguments: bytes, tasks: int) -> None:
-        """Call the kernel `task(arguments, index)` for each index."""
+        """Do a job now. A caller that finds the helpers taken does it alone."""
         if tasks == 1 or self.threads == 1 or not self.lock.acquire(blocking=False):
-            self.lead(0, 1, task, arguments, tasks)
-            return
+            return self.lead(0, 0, task, arguments, tasks)
         try:
             if not self.wanted.is_set():
                 self._wake()
-            self.lead(self.state, self.threads, task, arguments, tasks)
+            self.lead(self.first, PUBLISH | FINISH, task, arguments, tasks)
         finally:
             self.lock.release()
 
+    def start(self, key: int, job: Job) -> None:
+        """Leave a job to the helpers, after the last one of this key, until `finish`."""
+        with self.lock:
+            if key in self.started or not self.free:
+                self._finish(key if key in self.started else next(iter(self.started)))
+            self._wake()
+            self.started[key] = self.free.pop(), job
+            self.lead(self.started[key][0], PUBLISH, *job[:3])
+
+    def finish(self) -> None:
+        with self.lock:
+            for key in list(self.started):
+                self._finish(key)
+
+    def _finish(self, key: int) -> None:
+        place, job = self.started[key]
+        self.lead(place, FINISH, *job[:3])
+        del self.started[key]
+        self.free.append(place)
+
     def _wake(self) -> None:
         self.wanted.set()
-        if not self.helpers:
-            self.help = ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * 3)(load(help_code()))
+        if len(self.helpers) < self.threads - 1:
+            self.help = ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * 2)(load(help_code(self.threads)))
             for me in range(1, self.threads):
                 self.helpers.append(threading.Thread(target=self._serve, args=[me], daemon=True))
                 self.helpers[-1].start()
@@ -145,7 +179,7 @@ class Pool:
         misses = 0
         while self.wanted.wait() and not self.closed.is_set():
             wall, cpu = time.monotonic(), time.process_time()
-            self.help(self.state, self.threads, me)
+            self.help(self.first, me)
             wall, cpu = time.monotonic() - wall, time.process_time() - cpu
             if wall < SPELL_SECONDS:
                 self.wanted.clear()

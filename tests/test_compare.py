@@ -4,12 +4,12 @@ from dataclasses import replace
 import pytest
 
 from made_up_runs import PAIRS, SPLIT, edit_json, make_run, unkmt
-from unkmt.evaluation import bleu, claims, published
+from unkmt.evaluation import claims, published, significance
 
 
 @pytest.fixture(autouse=True)
 def few_resamples(monkeypatch):
-    monkeypatch.setattr(bleu, "RESAMPLES", 200)
+    monkeypatch.setattr(significance, "RESAMPLES", 200)
 
 
 @pytest.fixture

@@ -5,10 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from made_up_runs import PAIRS, translate, unkmt
-from unkmt.evaluation.bleu import corpus_bleu, estimate, paired_p_value, sentence_bleu
+from made_up_runs import unkmt
+from unkmt.evaluation.bleu import corpus_bleu, sentence_bleu
 from unkmt.evaluation.ribes import align, sentence_ribes
-from unkmt.evaluation.scores import retokenise, score
+from unkmt.evaluation.scores import score
+from unkmt.evaluation.tokeniser import Tokeniser
 from unkmt.text.lines import read_sentences
 
 GOLDEN = Path(__file__).parent / "data/text-golden"
@@ -48,6 +49,12 @@ def test_unequal_or_empty_files_are_refused(name, score_text):
     assert status.startswith("error: ") and "ref" in status and not out
 
 
+@pytest.mark.parametrize("case", [case for case in CASES if len(case["refs"]) > 1])
+def test_several_references_clip_counts_and_give_the_closest_length(case):
+    texts = ([text.split()] for text in (case["hyp"], *case["refs"]))
+    assert corpus_bleu(*texts) == pytest.approx(case["sacrebleu_none_unsmoothed"])
+
+
 def test_unknown_word_is_one_token_for_bleu_and_three_for_the_thesis(score_text):
     one, three = (SINGLE_REFERENCE[name] for name in ("unk_one_token", "unk_three_tokens"))
     scores = json.loads(score_text(one["hyp"], one["refs"][0], "--json")[1])
@@ -59,11 +66,11 @@ def test_unknown_word_is_one_token_for_bleu_and_three_for_the_thesis(score_text)
 def test_literal_retokenising_equals_the_thesis_pipeline():
     outputs = list(read_sentences(GOLDEN / "output.txt"))
     expected = list(read_sentences(GOLDEN / "output.retokenised.txt"))
-    assert retokenise(outputs, whole_unknown=False, keep_markers=True) == expected
+    assert Tokeniser().words(outputs, whole_unknown=False, keep_markers=True) == expected
 
 
 def test_every_spelling_of_unknown_stays_whole():
-    words = retokenise([["<unk>", "$UNK$", "は", "A@@", "$", "UNK", "$。"], ["UNKNOWN"]])
+    words = Tokeniser().words([["<unk>", "$UNK$", "は", "A@@", "$", "UNK", "$。"], ["UNKNOWN"]])
     assert words == [["$UNK$", "$UNK$", "は", "A", "$UNK$", "。"], ["UNKNOWN"]]
 
 
@@ -134,7 +141,7 @@ def test_per_sentence_prints_a_line_each(score_text):
         (
             "he read the book because he was interested in world history",
             "he was interested in world history because he read the book",
-            21 / 55,
+            17 / 55,  # "because he" places the second "he"; the paper goes by "he was", for 21 / 55
         ),
         ("a b x", "a b c d", (2 / 3) ** 0.25 * math.exp(1 - 4 / 3) ** 0.1),
         ("a x", "a b", 0),
@@ -153,7 +160,7 @@ def test_ribes_alignment_equals_a_search_through_every_context():
 
     def match(position, hypothesis, reference):
         for width in range(len(hypothesis)):
-            for first, last in ((position, position + width), (position - width, position)):
+            for first, last in ((position - width, position), (position, position + width)):
                 if first >= 0 and last < len(hypothesis):
                     gram = hypothesis[first : last + 1]
                     if len(starts(gram, hypothesis)) == len(starts(gram, reference)) == 1:
@@ -161,16 +168,6 @@ def test_ribes_alignment_equals_a_search_through_every_context():
         return []
 
     chance = random.Random(0)
-    for _ in range(500):
-        pair = ["".join(chance.choices("abc", k=chance.randrange(10))) for _ in range(2)]
+    for _ in range(3000):
+        pair = ["".join(chance.choices("aabc", k=chance.randrange(14))) for _ in range(2)]
         assert align(*pair) == [k for i in range(len(pair[0])) for k in match(i, *pair)]
-
-
-def test_bootstrap_tells_a_real_difference_from_none():
-    references = translate(PAIRS, "pattern1")
-    good, bad = (translate(PAIRS, "pattern1", wrong=wrong) for wrong in (10, 50))
-    interval = estimate(good, references)
-    assert interval.value == corpus_bleu(good, references)
-    assert 0.01 < interval.margin < 0.1
-    assert paired_p_value(good, bad, references) < 0.01
-    assert paired_p_value(good, good, references) == 1

@@ -1,10 +1,12 @@
 import json
+from dataclasses import replace
 
 import pytest
 
 from made_up_runs import PAIRS, SPLIT, edit_json, make_run, unkmt
 from unkmt.evaluation import runs
 from unkmt.files import read_json, write_json
+from unkmt.text.pairs import Pair
 
 
 @pytest.fixture
@@ -71,6 +73,18 @@ def test_a_damaged_file_is_named(tmp_path, capsys, name, content):
     make_run(tmp_path)
     (tmp_path / name).write_text(content, encoding="utf-8")
     assert summarise(capsys, tmp_path)[0].startswith(f"error: {tmp_path / name}")
+
+
+def test_a_run_into_another_language_is_scored_by_its_words(tmp_path, capsys):
+    make_run(tmp_path, split=replace(SPLIT, test=[Pair(ja, en) for en, ja in PAIRS]), wrong=80)
+    result = read_json(tmp_path / "result.json")
+    assert result["bleu"] == pytest.approx((8 / 9 * 6 / 8 * 4 / 7 * 3 / 6) ** 0.25)
+    assert "|tok:13a|" in result["signature"] and unkmt(capsys, "compare", tmp_path)[0] is None
+
+
+def test_an_overlong_output_is_refused_by_compare(tmp_path, capsys):
+    (make_run(tmp_path) / "test.out").write_text("ア" * 200_000, encoding="utf-8")
+    assert "test.out, line 1: over 20000" in unkmt(capsys, "compare", tmp_path)[0]
 
 
 def test_a_record_holds_no_corpus_and_rescores_the_same(tmp_path, capsys, pinned):

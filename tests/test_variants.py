@@ -10,6 +10,7 @@ import pytest
 
 from made_up_runs import make_run, unkmt
 from unkmt.evaluation.runs import load_runs
+from unkmt.evaluation.significance import Bootstrap
 from unkmt.evaluation.variants import _measures, measure_variants
 
 
@@ -65,9 +66,15 @@ def test_a_decoding_of_one_seed_is_held_against_that_seed(tmp_path):
 
 def test_seed_noise_alone_is_called_a_difference_one_time_in_twenty():
     generator, calls = np.random.default_rng(0), 0
-    groups = [[SimpleNamespace(epochs=[variant, seed]) for seed in "12"] for variant in "ab"]
+    bootstrap = Bootstrap(list("abcdefgh"))
+
+    def run(*curve):
+        resampled = {"bleu": np.full(3, generator.normal())}
+        return SimpleNamespace(epochs=curve, bootstrap=bootstrap, resampled=resampled)
+
     for _ in range(2000):
-        measure = _measures(groups, 0, lambda run: np.full(3, generator.normal()))[1]
+        groups = [[run(variant, seed) for seed in "12"] for variant in "ab"]
+        measure = _measures(groups, 0, "bleu")[1]
         calls += measure.verdict != "within noise"
     assert 70 < calls < 130
 

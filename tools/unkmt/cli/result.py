@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from unkmt.evaluation import published
-from unkmt.evaluation.result import RESULT, build_result
-from unkmt.evaluation.runs import read_test_text
+from unkmt.evaluation.result import RESULT, build_result, read_test_text
 from unkmt.evaluation.scores import describe
 from unkmt.files import write_json
 from unkmt.text.lines import write_lines

@@ -8,22 +8,34 @@ from pathlib import Path
 
 from unkmt.errors import UserError
 from unkmt.evaluation.bleu import sentence_bleu
-from unkmt.evaluation.rare_words import word_counts
-from unkmt.evaluation.scores import describe, read_pair, retokenise, score
-from unkmt.text.lines import add_encoding_option, read_lines, split_tokens, write_lines
+from unkmt.evaluation.scored_text import Reader
+from unkmt.evaluation.scores import describe, score
+from unkmt.evaluation.tokeniser import Tokeniser
+from unkmt.text.lines import add_encoding_option, write_lines
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "hypothesis", metavar="HYP", type=Path, help="decoder output or plain text; - reads a pipe"
     )
-    parser.add_argument("reference", metavar="REF", type=Path, help="raw or segmented Japanese")
+    parser.add_argument(
+        "references",
+        metavar="REF",
+        type=Path,
+        nargs="+",
+        help="raw or segmented Japanese; several references as several files, or joined by tabs",
+    )
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     parser.add_argument(
         "--tokenised",
         "--tokenized",
         action="store_true",
         help="score the space-separated tokens as they are, without MeCab",
+    )
+    parser.add_argument(
+        "--nfkc",
+        action="store_true",
+        help="apply Unicode NFKC first, so that １９９８ matches 1998",
     )
     parser.add_argument(
         "--per-sentence",
@@ -34,36 +46,39 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--train",
         metavar="FILE",
         type=Path,
-        help="the Japanese training text, for rare_recall (default: train.ja, if beside REF)",
+        help="the Japanese training text, for rare_recall (default: train.ja beside the first REF)",
     )
     add_encoding_option(parser)
 
 
-def _training_counts(args: argparse.Namespace) -> Counter[str] | None:
-    path = args.train or args.reference.parent / "train.ja"
-    if not args.train and (not path.is_file() or (args.per_sentence and not args.json)):
+def _training_counts(
+    args: argparse.Namespace, reader: Reader, tokeniser: Tokeniser
+) -> Counter[str] | None:
+    if args.train:
+        return tokeniser.count_words(reader.lines(args.train))
+    path = args.references[0].parent / "train.ja"
+    if not path.is_file() or tokeniser.kind == "13a":
         return None
     try:
-        lines = list(read_lines(path, args.encoding))
+        return tokeniser.count_words(reader.lines(path))
     except (UserError, OSError) as error:
-        if args.train:
-            raise
         print(f"warning: no rare_recall: {error}", file=sys.stderr)
         return None
-    if args.tokenised:
-        return Counter(token for line in lines for token in split_tokens(line))
-    return word_counts(lines)
 
 
 def run(args: argparse.Namespace) -> None:
-    pair = read_pair(args.hypothesis, args.reference, args.encoding)
-    scores = score(*pair, as_is=args.tokenised, training_counts=_training_counts(args))
+    if [args.hypothesis, *args.references, args.train].count(Path("-")) > 1:
+        raise UserError("only one of the files can be standard input (-)")
+    reader = Reader(args.encoding, args.nfkc)
+    hypotheses, references = reader.translation(args.hypothesis, args.references)
+    tokeniser = Tokeniser.suiting(references[0], as_is=args.tokenised, nfkc=args.nfkc)
+    per_sentence = {}
     if args.per_sentence:
-        words = pair if args.tokenised else map(retokenise, pair)
-        scores["sentence_bleu"] = list(map(sentence_bleu, *words))
-    if args.json:
-        write_lines("-", [json.dumps(scores)])
-    elif args.per_sentence:
-        write_lines("-", (f"{value:.4f}" for value in scores["sentence_bleu"]))
-    else:
-        write_lines("-", [describe(scores)])
+        words = map(tokeniser.words, (hypotheses, *references))
+        per_sentence["sentence_bleu"] = list(map(sentence_bleu, *words))
+        if not args.json:
+            write_lines("-", (f"{value:.4f}" for value in per_sentence["sentence_bleu"]))
+            return
+    counts = _training_counts(args, reader, tokeniser)
+    scores = score(hypotheses, *references, tokeniser=tokeniser, training_counts=counts)
+    write_lines("-", [json.dumps(scores | per_sentence) if args.json else describe(scores)])

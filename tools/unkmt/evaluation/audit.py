@@ -8,7 +8,6 @@ from unkmt.evaluation import published
 from unkmt.evaluation.bleu import corpus_bleu
 from unkmt.evaluation.claims import ranking
 from unkmt.evaluation.runs import Run
-from unkmt.evaluation.scores import retokenise
 from unkmt.text.segmenters import Words
 
 ONE_TOKEN, THREE_TOKENS, LITERAL = "one token", "three tokens", "as in thesis 3.1"
@@ -36,7 +35,7 @@ def audit(runs: Sequence[Run]) -> list[Reading]:
         for run in runs:
             words = run.outputs
             if unknown != LITERAL or run.name != "pattern1":
-                words = retokenise(
+                words = run.tokeniser.words(
                     words, whole_unknown=unknown == ONE_TOKEN, keep_markers=markers == LEFT_IN
                 )
             references = literal_references if unknown == LITERAL else run.reference_words

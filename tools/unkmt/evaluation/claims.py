@@ -25,7 +25,8 @@ class Difference:
         return self.p_value < tolerances.SIGNIFICANCE
 
     def __str__(self) -> str:
-        return f"{self.gain:+z.3f} (p = {self.p_value:.3f})"
+        p = "p < 0.001" if self.p_value < 0.001 else f"p = {self.p_value:.3f}"
+        return f"{self.gain:+z.3f} ({p})"
 
 
 @dataclass(frozen=True)

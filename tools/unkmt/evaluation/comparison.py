@@ -3,15 +3,15 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from itertools import combinations
+from itertools import combinations, product
 from typing import Any
 
 from unkmt.errors import UserError
 from unkmt.evaluation import published
 from unkmt.evaluation.audit import Reading, audit
-from unkmt.evaluation.bleu import Estimate, estimate, paired_p_value
 from unkmt.evaluation.claims import Difference, Verdict, judge_slides, judge_thesis
 from unkmt.evaluation.runs import Run
+from unkmt.evaluation.significance import Estimate
 from unkmt.evaluation.variants import Variant, measure_variants
 
 PATTERNS, TREE_MODELS, VARIANTS = "Patterns", "Tree models", "Variants"
@@ -113,27 +113,19 @@ def omissions(groups: Sequence[Group]) -> list[str]:
 
 def _measure(title: str, runs: list[Run], with_audit: bool) -> Group:
     of_patterns = _kind(runs[0]) == PATTERNS
-    words = {"bleu": {run: run.words for run in runs}}
+    metrics = ["bleu"]
     pairs = [(runs[0], run) for run in runs[1:]]  # the slides' models, against the baseline
     if of_patterns:
-        words["bleu_thesis"] = {run: run.thesis_words for run in runs}
+        metrics.append("bleu_thesis")
         pairs = list(combinations(runs, 2))
-    references = runs[0].reference_words
+    estimate = runs[0].bootstrap.estimate
     estimates = {
-        run.label: {metric: estimate(words[metric][run], references) for metric in words}
-        for run in runs
+        run.label: {metric: estimate(run.resampled[metric]) for metric in metrics} for run in runs
     }
-    differences = [
-        Difference(
-            first.label,
-            second.label,
-            metric,
-            second.scores[metric] - first.scores[metric],
-            paired_p_value(words[metric][first], words[metric][second], references),
-        )
-        for first, second in pairs
-        for metric in words
-    ]
+    differences = []
+    for (first, second), metric in product(pairs, metrics):
+        gain = estimate(second.resampled[metric] - first.resampled[metric])
+        differences.append(Difference(first.label, second.label, metric, gain.value, gain.p_value))
     verdicts = judge_thesis(runs, differences) if of_patterns else judge_slides(runs)
     readings = audit(runs) if with_audit and of_patterns else []
     return Group(title, runs, estimates, differences, verdicts, readings)
@@ -142,17 +134,12 @@ def _measure(title: str, runs: list[Run], with_audit: bool) -> Group:
 def _measure_variants(title: str, runs: list[Run], baseline: str | None) -> Group:
     variants = measure_variants(runs, baseline)
     base = next(variant.runs for variant in variants if variant.is_baseline)
-    singles = [v.runs[0] for v in variants if len(v.runs) == len(base) == 1 and not v.is_baseline]
     differences = [
-        Difference(
-            base[0].label,
-            run.label,
-            "bleu",
-            run.scores["bleu"] - base[0].scores["bleu"],
-            paired_p_value(base[0].words, run.words, run.reference_words),
-        )
-        for run in singles
-        if run.name not in published.PATTERNS
+        Difference(base[0].label, v.runs[0].label, "bleu", v.bleu.gain.value, v.bleu.gain.p_value)
+        for v in variants
+        if len(v.runs) == len(base) == 1
+        and not v.is_baseline
+        and v.runs[0].name not in published.PATTERNS
     ]
     return Group(title, runs, {}, differences, [], [], variants)
 

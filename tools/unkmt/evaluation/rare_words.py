@@ -1,18 +1,11 @@
 """Recall of rare reference words: what a count of zero UNKs does not show."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from unkmt.evaluation.bleu import Sentences
-from unkmt.text.segmenters import Words
 
 RARE_BELOW = 10  # times in the training text
-
-
-def word_counts(lines: Iterable[str]) -> Counter[str]:
-    """Of MeCab's words, in raw or segmented Japanese."""
-    segment = Words().segment
-    return Counter(word for line in lines for word in segment(Words.join(line.split(" "))))
 
 
 def rare_matches(
@@ -24,6 +17,16 @@ def rare_matches(
         rare = Counter(word for word in reference if training_counts.get(word, 0) < RARE_BELOW)
         matches.append(((rare & Counter(hypothesis)).total(), rare.total()))
     return matches
+
+
+def best_rare_matches(
+    hypotheses: Sentences, references: Sequence[Sentences], training_counts: Mapping[str, int]
+) -> Iterable[tuple[int, int]]:
+    """Each sentence against the reference of which it misses the fewest rare words."""
+    matches = [rare_matches(hypotheses, reference, training_counts) for reference in references]
+    for line in range(len(hypotheses)):
+        choices = (m[line] for m, text in zip(matches, references, strict=True) if text[line])
+        yield min(choices, key=lambda match: (match[1] - match[0], -match[0]), default=(0, 0))
 
 
 def rare_scores(matches: Iterable[tuple[int, int]]) -> dict[str, float | None]:

@@ -1,13 +1,15 @@
 """Has a run got worse than our recorded one, or than the thesis's table?"""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from unkmt.evaluation import published, tolerances
 from unkmt.evaluation.result import OUTPUT, REFERENCES, RESULT
 from unkmt.evaluation.runs import Run, read_result
-from unkmt.text.lines import read_sentences, require_same_length
+from unkmt.evaluation.scored_text import Reader
+from unkmt.text.lines import require_same_length
 
 PASSED, REGRESSION, STALE, UNCHECKED = "passed", "REGRESSION", "STALE", "not checked"
 
@@ -33,13 +35,34 @@ def checkout_results() -> Path | None:
 
 
 def check_runs(runs: Sequence[Run], recorded: Path | None) -> list[Check]:
-    records = sorted(path.parent for path in recorded.rglob(RESULT)) if recorded else []
+    folders = sorted(path.parent for path in recorded.rglob(RESULT)) if recorded else []
+    records = _Records({folder: read_result(folder) for folder in folders})
     return [
         Check(run.label, run.scale, *outcome) for run in runs for outcome in _outcomes(run, records)
     ]
 
 
-def _outcomes(run: Run, records: Sequence[Path]) -> Iterator[tuple[str, str, str]]:
+@dataclass
+class _Records:
+    """Each is read and scored once, however many runs are held against it."""
+
+    results: Mapping[Path, dict[str, Any]]
+    _runs: dict[Path, Run] = field(default_factory=dict)
+
+    def beside(self, run: Run, folder: Path) -> Run:
+        """The split is the same, so this run's references serve and nothing is fetched."""
+        if folder not in self._runs or not self._runs[folder].same_test_set(run):
+            outputs = Reader().sentences(folder / OUTPUT)
+            require_same_length(
+                folder / OUTPUT, len(outputs), run.folder / REFERENCES, len(run.references)
+            )
+            record = replace(run, folder=folder, result=self.results[folder], outputs=outputs)
+            record.training_counts = None  # no check needs the rare words
+            self._runs[folder] = record
+        return self._runs[folder]
+
+
+def _outcomes(run: Run, records: _Records) -> Iterator[tuple[str, str, str]]:
     if stale := run.staleness():
         yield f"its {RESULT}", STALE, stale
     yield "recorded run", *_against_record(run, records)
@@ -47,10 +70,11 @@ def _outcomes(run: Run, records: Sequence[Path]) -> Iterator[tuple[str, str, str
         yield "thesis", *_against_thesis(run)
 
 
-def _against_record(run: Run, records: Sequence[Path]) -> tuple[str, str]:
-    reason = "no recorded run of this name and scale" if records else "no recorded runs were found"
-    for folder in records:
-        result = read_result(folder)
+def _against_record(run: Run, records: _Records) -> tuple[str, str]:
+    if not records.results:
+        return UNCHECKED, "no recorded runs were found"
+    reason = "no recorded run of this name and scale"
+    for folder, result in records.results.items():
         if (result["name"], result["scale"]) != (run.name, run.scale):
             continue
         if folder.resolve() == run.folder.resolve():
@@ -58,12 +82,7 @@ def _against_record(run: Run, records: Sequence[Path]) -> tuple[str, str]:
         elif result["corpus"]["split_sha256"] != run.result["corpus"]["split_sha256"]:
             reason = "the recorded run used another corpus or split"
         else:
-            # The split is the same, so this run's references serve and nothing is fetched.
-            outputs = list(read_sentences(folder / OUTPUT))
-            require_same_length(
-                folder / OUTPUT, len(outputs), run.folder / REFERENCES, len(run.references)
-            )
-            return _compare(run, replace(run, folder=folder, result=result, outputs=outputs))
+            return _compare(run, records.beside(run, folder))
     return UNCHECKED, reason
 
 

@@ -11,6 +11,7 @@ from typing import Any
 
 from unkmt.errors import UserError
 from unkmt.evaluation import published
+from unkmt.evaluation.bleu import Sentences
 from unkmt.evaluation.documents import (
     FORMAT_VERSION,
     NUMBER,
@@ -19,11 +20,12 @@ from unkmt.evaluation.documents import (
     read_epochs,
     read_versioned,
 )
-from unkmt.evaluation.rare_words import word_counts
-from unkmt.evaluation.scores import read_pair, score
+from unkmt.evaluation.scored_text import Reader
+from unkmt.evaluation.scores import score
+from unkmt.evaluation.tokeniser import Tokeniser
 from unkmt.files import sha256
 from unkmt.text.corpus import HELD_OUT
-from unkmt.text.lines import read_lines
+from unkmt.text.lines import require_same_length, split_tokens
 
 RESULT = "result.json"
 OUTPUT = "test.out"
@@ -44,13 +46,16 @@ _PACKAGES = (
     "sacrebleu",
 )
 _VENDORED = Path(__file__).parents[1] / "_vendor"
-_COUNTS: dict[str, Counter[str]] = {}
+_COUNTS: dict[tuple[str, Tokeniser], Counter[str]] = {}
 _PATH_SETTINGS = ("_file", "output", "setting", "init_model")
 
 
 def build_result(folder: Path, name: str, scale: str) -> dict[str, Any]:
-    pair = read_pair(folder / OUTPUT, folder / REFERENCES)
-    scores = score(*pair, training_counts=training_counts(folder))
+    _, reference_lines, outputs = read_test_text(folder)
+    references = list(map(split_tokens, reference_lines))
+    tokeniser = Tokeniser.suiting(references)
+    counts = training_counts(folder, tokeniser)
+    scores = score(outputs, references, tokeniser=tokeniser, training_counts=counts)
     history = read_versioned(folder / HISTORY, {"settings": dict})
     epochs = read_epochs(folder / HISTORY)
     last = epochs[-1] if epochs else {}
@@ -82,14 +87,25 @@ def build_result(folder: Path, name: str, scale: str) -> dict[str, Any]:
     return result | {"comparable_with_thesis": not differences, "differences": differences}
 
 
-def training_counts(folder: Path) -> Counter[str] | None:
-    """How often each of MeCab's words stands in the Japanese training text, if that was kept."""
+def read_test_text(folder: Path) -> tuple[list[str], list[str], Sentences]:
+    """A run folder's sources, references and decoder output, line for line."""
+    sources, references = (list(Reader().lines(folder / name)) for name in (SOURCES, REFERENCES))
+    outputs = Reader().sentences(folder / OUTPUT)
+    for name, lines in ((SOURCES, sources), (OUTPUT, outputs)):
+        require_same_length(folder / name, len(lines), folder / REFERENCES, len(references))
+    if not any(map(split_tokens, references)):
+        raise UserError(f"{folder / REFERENCES}: no test sentences")
+    return sources, references, outputs
+
+
+def training_counts(folder: Path, tokeniser: Tokeniser) -> Counter[str] | None:
+    """How often each word stands in the Japanese training text, if that was kept."""
     if not (folder / TRAINING_TEXT).exists():
         return None
-    digest = sha256(folder / TRAINING_TEXT)  # the runs of a sweep have one text between them
-    if digest not in _COUNTS:
-        _COUNTS[digest] = word_counts(read_lines(folder / TRAINING_TEXT))
-    return _COUNTS[digest]
+    key = sha256(folder / TRAINING_TEXT), tokeniser  # the runs of a sweep have one text
+    if key not in _COUNTS:
+        _COUNTS[key] = tokeniser.count_words(Reader().lines(folder / TRAINING_TEXT))
+    return _COUNTS[key]
 
 
 def differences_from_thesis(result: dict[str, Any]) -> list[str]:

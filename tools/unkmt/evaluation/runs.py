@@ -10,9 +10,11 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from unkmt.errors import UserError
 from unkmt.evaluation import published
-from unkmt.evaluation.bleu import Sentences
+from unkmt.evaluation.bleu import Sentences, bleu_of_sums, sentence_statistics
 from unkmt.evaluation.documents import (
     FORMAT_VERSION,
     NUMBER,
@@ -22,21 +24,23 @@ from unkmt.evaluation.documents import (
     read_versioned,
     require_fields,
 )
-from unkmt.evaluation.rare_words import rare_matches, word_counts
+from unkmt.evaluation.rare_words import rare_matches
 from unkmt.evaluation.result import (
     CORPUS_FIELDS,
     HISTORY,
     OUTPUT,
-    REFERENCES,
     RESULT,
-    SOURCES,
     differences_from_thesis,
+    read_test_text,
     training_counts,
 )
-from unkmt.evaluation.scores import METRICS, retokenise, score
+from unkmt.evaluation.scored_text import Reader
+from unkmt.evaluation.scores import checkable_metrics, score
+from unkmt.evaluation.significance import Bootstrap, Figures
+from unkmt.evaluation.tokeniser import Tokeniser
 from unkmt.files import atomic_write, write_json
 from unkmt.text import corpus
-from unkmt.text.lines import read_lines, read_sentences, require_same_length, split_tokens
+from unkmt.text.lines import require_same_length, split_tokens
 
 CURVE = "history.json"
 
@@ -48,7 +52,6 @@ _RESULT_FIELDS: Fields = {
     "settings": dict,
     "search": dict,
     "corpus": dict,
-    **dict.fromkeys(METRICS, NUMBER),
 }
 
 
@@ -79,26 +82,49 @@ class Run:
         return [split_tokens(line) for line in self.references]
 
     @cached_property
+    def tokeniser(self) -> Tokeniser:
+        return Tokeniser.suiting(self.reference_tokens)
+
+    @cached_property
     def scores(self) -> dict[str, Any]:
         """Measured afresh from test.out, which may be newer than result.json."""
-        return score(self.outputs, self.reference_tokens, training_counts=self.training_counts)
+        texts = self.outputs, self.reference_tokens
+        return score(*texts, tokeniser=self.tokeniser, training_counts=self.training_counts)
+
+    @cached_property
+    def bootstrap(self) -> Bootstrap:
+        return Bootstrap(self.sources)
+
+    @cached_property
+    def resampled(self) -> dict[str, Figures]:
+        """By metric. Each run is resampled once, however many it is then tested against."""
+        texts = self.outputs, self.reference_tokens
+        thesis_words = (self.tokeniser.words(text, whole_unknown=False) for text in texts)
+        statistics = [
+            sentence_statistics(self.words, self.reference_words),
+            sentence_statistics(*thesis_words),
+            np.array(self.rare_matches),
+        ]
+        sums = self.bootstrap.sums(np.hstack(statistics))
+        bleu, thesis, rare = np.hsplit(sums, np.cumsum([s.shape[1] for s in statistics[:-1]]))
+        return {
+            "bleu": np.array(list(map(bleu_of_sums, bleu))),
+            "bleu_thesis": np.array(list(map(bleu_of_sums, thesis))),
+            "rare_recall": rare[:, 0] / np.maximum(rare[:, 1], 1),
+        }
 
     @cached_property
     def words(self) -> Sentences:
-        return retokenise(self.outputs)
-
-    @cached_property
-    def thesis_words(self) -> Sentences:
-        return retokenise(self.outputs, whole_unknown=False)
+        return self.tokeniser.words(self.outputs)
 
     @cached_property
     def reference_words(self) -> Sentences:
-        return retokenise(self.reference_tokens)
+        return self.tokeniser.words(self.reference_tokens)
 
     @cached_property
     def training_counts(self) -> Counter[str] | None:
         if _has_corpus(self.folder):
-            return training_counts(self.folder)
+            return training_counts(self.folder, self.tokeniser)
         return _pinned_counts(**self.result["corpus"]["options"])
 
     @cached_property
@@ -112,7 +138,7 @@ class Run:
 
     def staleness(self) -> str | None:
         """How result.json contradicts test.out, if it does."""
-        for metric in METRICS:
+        for metric in checkable_metrics(self.result):
             stated, measured = self.result[metric], self.scores[metric]
             if not math.isclose(stated, measured, abs_tol=1e-6):
                 return (
@@ -147,7 +173,7 @@ def load_run(folder: Path) -> Run:
         epochs = read_epochs(folder / HISTORY)
     else:
         sources, references = _pinned_test_text(folder / RESULT, result["corpus"])
-        outputs = list(read_sentences(folder / OUTPUT))
+        outputs = Reader().sentences(folder / OUTPUT)
         require_same_length(folder / OUTPUT, len(outputs), "the test set", len(references))
         epochs = read_epochs(folder / CURVE)
     label = published.label(result["name"])
@@ -157,6 +183,7 @@ def load_run(folder: Path) -> Run:
 def read_result(folder: Path) -> dict[str, Any]:
     path = folder / RESULT
     result = read_versioned(path, _RESULT_FIELDS)
+    require_fields(result, dict.fromkeys(checkable_metrics(result), NUMBER), path)
     require_fields(result["corpus"], CORPUS_FIELDS, f'{path}, in "corpus"')
     if result["scale"] not in published.SCALES:
         scales = ", ".join(published.SCALES)
@@ -164,17 +191,6 @@ def read_result(folder: Path) -> dict[str, Any]:
     if not published.NAME.fullmatch(result["name"]):  # `record` makes a folder of it
         raise UserError(f"{path}: name {result['name']!r} is not letters, digits and ._+-")
     return {"dev_sentence_loss": None} | result
-
-
-def read_test_text(folder: Path) -> tuple[list[str], list[str], Sentences]:
-    """A run folder's sources, references and decoder output, line for line."""
-    sources, references = (list(read_lines(folder / name)) for name in (SOURCES, REFERENCES))
-    outputs = list(read_sentences(folder / OUTPUT))
-    for name, lines in ((SOURCES, sources), (OUTPUT, outputs)):
-        require_same_length(folder / name, len(lines), folder / REFERENCES, len(references))
-    if not references:
-        raise UserError(f"{folder / REFERENCES}: no test sentences")
-    return sources, references, outputs
 
 
 def record_runs(runs: Sequence[Run], destination: Path) -> list[Path]:
@@ -195,7 +211,7 @@ def record_runs(runs: Sequence[Run], destination: Path) -> list[Path]:
         with atomic_write(target / OUTPUT) as file:
             file.write((run.folder / OUTPUT).read_bytes())
         write_json(target / CURVE, {"format_version": FORMAT_VERSION, "epochs": run.epochs})
-        write_json(target / RESULT, run.result)
+        write_json(target / RESULT, run.result | run.scores)  # an older release's are renewed
     return list(targets)
 
 
@@ -230,7 +246,7 @@ _pinned_split = cache(corpus.pinned_split)
 
 @cache
 def _pinned_counts(**options: int | None) -> Counter[str]:
-    return word_counts(pair.ja for pair in _pinned_split(**options).train)
+    return Tokeniser().count_words(pair.ja for pair in _pinned_split(**options).train)
 
 
 @cache

@@ -13,7 +13,7 @@ from unkmt.evaluation.regression import Check
 from unkmt.evaluation.runs import Run
 from unkmt.evaluation.variants import Measure
 
-_MARKUP = re.compile(r"[\\|<*`\[$]")
+_MARKUP = re.compile(r"[\\|*`\[$]|<(?! )")  # `p < 0.001` opens no tag
 
 
 @dataclass(frozen=True)
@@ -120,14 +120,21 @@ def _variants(group: Group) -> Table:
         ]
         for v in group.variants
     ]
-    repeated = any(len(variant.runs) > 1 for variant in group.variants)
     note = (
         "Figures are means over seeds. ± is the gain's 95% interval, over "
         f"the choice of {len(group.runs[0].references):,} test sentences"
-        + (" and of seeds." if repeated else " alone: no variant has a second seed.")
+        + (
+            " and of seeds."
+            if _has_repeated_seeds(group)
+            else " alone: no variant has a second seed."
+        )
     )
     header = ["Variant", "Seeds", "UNK", "Rare recall", "Gain", "bleu", "Gain"]
     return Table("Scores", header, rows, [note, _recall_note(group)])
+
+
+def _has_repeated_seeds(group: Group) -> bool:
+    return any(len(variant.runs) > 1 for variant in group.variants)
 
 
 def _recall(run: Run) -> str:
@@ -153,7 +160,8 @@ def _differences(group: Group) -> Table:
         cells[difference.second, difference.first].append(str(difference))
     metrics = dict.fromkeys(difference.metric for difference in group.differences)
     rows = [[*runs, *figures] for runs, figures in cells.items()]
-    note = "p is from the paired bootstrap. It covers the choice of test sentences, not of seed."
+    note = "p is two-sided, from the paired bootstrap. It covers the choice of test sentences"
+    note += " and of seeds." if _has_repeated_seeds(group) else ", not of seed."
     return Table("Paired differences", ["Run", "Minus", *metrics], rows, [note])
 
 

@@ -1,36 +1,21 @@
 """Runs that differ only in their seed, taken together, and which differences are noise."""
 
 import json
-import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean, pvariance
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from unkmt.errors import UserError
-from unkmt.evaluation import published
-from unkmt.evaluation.bleu import RESAMPLES, Estimate, bleu_of_sums, sentence_statistics
+from unkmt.evaluation import published, tolerances
 from unkmt.evaluation.runs import Run
+from unkmt.evaluation.significance import Estimate
 
 SEED = re.compile(r"-s\d+\b")  # in a run's name
-# Two-sided 95% points, by degrees of freedom.
-STUDENTS_T = {
-    math.inf: 1.96,
-    20: 2.086,
-    10: 2.228,
-    6: 2.447,
-    4: 2.776,
-    3: 3.182,
-    2: 4.303,
-    1: 12.706,
-}
-
-Figures = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
@@ -46,7 +31,7 @@ class Measure:
 
     @property
     def verdict(self) -> str:
-        if abs(self.gain.value) <= self.gain.margin:
+        if self.gain.p_value >= tolerances.SIGNIFICANCE:
             return "within noise"
         return "higher" if self.gain.value > 0 else "lower"
 
@@ -65,7 +50,12 @@ class Variant:
 
     def as_json(self) -> dict[str, Any]:
         figures = {
-            name: {"mean": m.mean, "gain": m.gain.value, "margin": m.gain.margin}
+            name: {
+                "mean": m.mean,
+                "gain": m.gain.value,
+                "margin": m.gain.margin,
+                "p_value": m.gain.p_value,
+            }
             for name, m in (("bleu", self.bleu), ("rare_recall", self.rare_recall))
         }
         runs = [run.label for run in self.runs]
@@ -76,20 +66,8 @@ def measure_variants(runs: Sequence[Run], baseline: str | None = None) -> list[V
     """The runs share a test set. The baseline is by default the best pattern, or else words."""
     labels, groups = _by_variant(runs)
     base = _baseline(labels, groups, baseline)
-
-    # Row 0 is the test set itself; every run is scored on the same resamples of it.
-    count = len(runs[0].references)
-    draws = np.random.RandomState(0).multinomial(count, np.full(count, 1 / count), RESAMPLES)
-    weights = np.vstack([np.ones(count), draws])
-
-    def bleu(run: Run) -> Figures:
-        return bleu_of_sums(weights @ sentence_statistics(run.words, run.reference_words))
-
-    def recall(run: Run) -> Figures:
-        found, total = (weights @ np.array(run.rare_matches)).T
-        return found / np.maximum(total, 1)
-
-    measures = zip(_measures(groups, base, bleu), _measures(groups, base, recall), strict=True)
+    bleu, recall = (_measures(groups, base, metric) for metric in ("bleu", "rare_recall"))
+    measures = zip(bleu, recall, strict=True)
     return [Variant(labels[i], groups[i], i == base, *pair) for i, pair in enumerate(measures)]
 
 
@@ -121,12 +99,10 @@ def _baseline(labels: Sequence[str], groups: Sequence[Sequence[Run]], name: str 
     return next((names.index(name) for name in ("words-t3", "words-t3-best") if name in names), 0)
 
 
-def _measures(
-    groups: Sequence[Sequence[Run]], base: int, figure: Callable[[Run], Figures]
-) -> list[Measure]:
+def _measures(groups: Sequence[Sequence[Run]], base: int, metric: str) -> list[Measure]:
     """The margin of a gain covers the choice of test sentences, and of seeds if any is repeated."""
     # A learning curve tells one trained model, which may have been decoded in several ways.
-    by_model = [{json.dumps(run.epochs): figure(run) for run in runs} for runs in groups]
+    by_model = [{json.dumps(run.epochs): run.resampled[metric] for run in runs} for runs in groups]
     seen: set[str] = set()
     freedom, squares = 0, 0.0
     for models in sorted(by_model, key=len, reverse=True):
@@ -142,10 +118,6 @@ def _measures(
         else:
             gains = np.mean([*own.values()], axis=0) - np.mean([*theirs.values()], axis=0)
             of_seeds = squares / max(freedom, 1) * (1 / len(own) + 1 / len(theirs))
-        total = float(gains[1:].var()) + of_seeds
-        # Welch and Satterthwaite: 1 / degrees of freedom. The bootstrap's part has no end of them.
-        scarcity = (of_seeds / total) ** 2 / freedom if of_seeds else 0
-        t = np.interp(scarcity, [1 / n for n in STUDENTS_T], list(STUDENTS_T.values()))
-        gain = Estimate(float(gains[0]), float(t) * total**0.5)
+        gain = groups[base][0].bootstrap.estimate(gains, of_seeds, max(freedom, 1))
         measures.append(Measure([float(f[0]) for f in own.values()], gain))
     return measures

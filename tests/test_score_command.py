@@ -54,6 +54,8 @@ def test_ribes_passes_over_wide_spaces_and_lines_without_a_reference(score):
         [tabbed(FIRST, SECOND)],
         [tabbed(FIRST, SECOND, ["", ""])],
         [tabbed(SECOND, SECOND), FIRST],
+        [[*tabbed(FIRST, SECOND), "", " "]],
+        [[f'"{first}"\t"{second}"' for first, second in zip(FIRST, SECOND, strict=True)]],
         [[FIRST[0], ""], SECOND],
         [tabbed([FIRST[0], ""], SECOND)],
     ],
@@ -69,6 +71,17 @@ def test_a_missing_reference_does_not_excuse_a_short_translation(score):
     alone = score(hypothesis, reference, "--tokenised")
     gapped = score(hypothesis, reference, ["", "a"], "--tokenised")
     assert gapped["bleu"] == alone["bleu"] < 0.5 and "nrefs:var|" in gapped["signature"]
+
+
+def test_blank_lines_after_the_last_reference_are_no_translations(score):
+    assert score([*HYPOTHESES, "", " "], FIRST) == score(HYPOTHESES, FIRST)
+    assert "file 0 has 3 lines but file 2 has 1" in score([*HYPOTHESES, ""], FIRST, SECOND[:1])
+
+
+def test_a_writers_quotes_stay_and_a_spreadsheets_go(score):
+    hypotheses = ['"雨が降った。"', '彼は"はい"と言った。']
+    references = ['"雨が降った。"\t雪だ。', '"彼は""はい""と言った。"\t雪だ。']
+    assert score(hypotheses, references)["bleu"] == 1
 
 
 def test_tabs_that_only_pad_a_line_part_nothing(score):
@@ -87,6 +100,8 @@ def test_tabs_that_only_pad_a_line_part_nothing(score):
         ([FIRST, ["I walk.", "She bought it."]], "file 2 is not Japanese, but file 1 is"),
         ([["I walk.", "She bought it."]], "file 1 is not Japanese, but file 0 is"),
         ([FIRST, SECOND[:1]], "file 0 has 2 lines but file 2 has 1"),
+        ([[*FIRST, "", "雨だ。"]], "file 0 has 2 lines but file 1 has 4"),
+        ([[f"{line},{line}" for line in FIRST]], "file 1, line 1: references joined by a comma"),
         ([FIRST, ["", "\t"]], "file 2: no reference text"),
         (["-", "-"], "only one of the files can be standard input"),
     ],

@@ -1,5 +1,6 @@
 """Read a translation and its references, refusing what cannot be scored."""
 
+import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -19,6 +20,9 @@ from unkmt.text.lines import (
 )
 from unkmt.text.pairs import JAPANESE, mostly
 
+_JOINED_AS_CSV = re.compile('[。！？]"?[,;]')  # no Japanese sentence goes on like this
+_QUOTED = re.compile('"(?:[^"]|"")*"')
+
 
 @dataclass(frozen=True)
 class Reader:
@@ -37,23 +41,31 @@ class Reader:
         self, hypothesis_file: Path, reference_files: Sequence[Path]
     ) -> tuple[Sentences, list[Sentences]]:
         """The hypotheses, and each whole reference translation."""
-        hypotheses = self.sentences(hypothesis_file)
+        hypotheses: Sentences = self.sentences(hypothesis_file)
         references: dict[str, Sentences] = {}  # by what an error calls it
         for path in reference_files:
             columns = self._columns(path)
             if not columns:
                 raise UserError(f"{display_name(path)}: no reference text to score against")
             for number, column in columns.items():
-                require_same_length(hypothesis_file, len(hypotheses), path, len(column))
-                references[display_name(path) + f", column {number}" * (len(columns) > 1)] = column
+                name = display_name(path) + f", column {number}" * (len(columns) > 1)
+                references[name] = column
+        count = _common_length({display_name(hypothesis_file): hypotheses} | references)
+        hypotheses = hypotheses[:count]
+        references = {name: column[:count] for name, column in references.items()}
         _require_one_language(display_name(hypothesis_file), hypotheses, references)
         return hypotheses, list(references.values())
 
     def _columns(self, path: Path) -> dict[int, Sentences]:
         """The references of one file, where tabs part them, by the number of their column."""
+        lines = list(read_lines(path, self.encoding))
+        if mostly(_JOINED_AS_CSV, lines):
+            first = next(n for n, line in enumerate(lines, 1) if _JOINED_AS_CSV.search(line))
+            cause = "references joined by a comma or semicolon; use tabs, or a file for each"
+            raise line_error(path, first, cause)
         rows = [
-            [split_tokens(self._within_limits(cell, path, number)) for cell in line.split("\t")]
-            for number, line in enumerate(read_lines(path, self.encoding), 1)
+            [split_tokens(self._within_limits(cell, path, number)) for cell in cells]
+            for number, cells in enumerate(_cells(lines), 1)
         ]
         widths = [sum(map(bool, row)) for row in rows]
         if max(widths, default=0) <= 1:  # any tab is only padding
@@ -79,6 +91,34 @@ class Reader:
             raise line_error(path, number, cause)
         require_within_limit(split_tokens(sentence), path, number)
         return sentence
+
+
+def _common_length(texts: dict[str, Sentences]) -> int:
+    """Blank lines after the end of another text shift nothing, so they do not count."""
+    lengths = {name: len(sentences) for name, sentences in texts.items()}
+    shortest = min(lengths, key=lengths.__getitem__)
+    for name, sentences in texts.items():
+        if any(sentences[lengths[shortest] :]):
+            one, other = (text for text in texts if text in (name, shortest))
+            require_same_length(one, lengths[one], other, lengths[other])
+    return lengths[shortest]
+
+
+def _cells(lines: Sequence[str]) -> list[list[str]]:
+    """Without a spreadsheet's quotes: those around every cell, or around doubled ones.
+
+    The csv module would also take them from a line of dialogue that `paste` had joined.
+    """
+    rows = [line.split("\t") for line in lines]
+    if all(len(row) == 1 for row in rows):
+        return rows
+    all_quoted = all(_QUOTED.fullmatch(cell) for row in rows for cell in row if cell)
+
+    def unquote(cell: str) -> str:
+        quoted = _QUOTED.fullmatch(cell) and (all_quoted or '""' in cell)
+        return cell[1:-1].replace('""', '"') if quoted else cell
+
+    return [list(map(unquote, row)) for row in rows]
 
 
 def _require_one_language(

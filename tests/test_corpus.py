@@ -5,6 +5,10 @@ import io
 import json
 import os
 import tarfile
+import threading
+import zipfile
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
 
 import pytest
@@ -31,9 +35,11 @@ def rows(template):
     return "".join(template.format(n=n, en=en, ja=ja) for n, (en, ja) in enumerate(PAIRS, 1))
 
 
-def spreadsheet(quoting):
+def spreadsheet(quoting, separator="\t"):
     text = io.StringIO()
-    csv.writer(text, "excel-tab", quoting=quoting).writerows([("English", "Japanese"), *PAIRS])
+    csv.writer(text, delimiter=separator, quoting=quoting).writerows(
+        [("English", "Japanese"), *PAIRS]
+    )
     return text.getvalue()
 
 
@@ -53,6 +59,11 @@ FORMATS = {
     "tatoeba": rows("{n}\teng\t{en}\t9{n}\tjpn\t{ja}\n"),
     "spreadsheet": spreadsheet(csv.QUOTE_MINIMAL),
     "all quoted": spreadsheet(csv.QUOTE_ALL),
+    "csv": "\ufeff" + spreadsheet(csv.QUOTE_MINIMAL, ","),
+    "csv, all quoted": spreadsheet(csv.QUOTE_ALL, ","),
+    "semicolons": "sep=;\r\n" + spreadsheet(csv.QUOTE_MINIMAL, ";"),
+    "two lines in a cell": spreadsheet(csv.QUOTE_ALL, ",").replace(" old", "\nold"),
+    "crawl": rows("s{n}.example\twww.news{n}.example/a\t0.7{n}\t{en}\t{ja}\n"),
     "examples": "# a comment\n" + rows("A: {ja}\t{en}#ID={n}_9{n}\nB: 猫 が{{が}}\n"),
     "old examples": rows("A: {ja}\t{en} [F]#ID={n}\nB: 猫\n"),
 }
@@ -137,14 +148,17 @@ def test_ambiguous_quotation_marks_need_an_option(quotes, expected):
 
 
 BAD_TABLES = {
-    "no tab-separated sentence pairs": rows("{en},{ja}\n"),
-    "in.tsv: no tab-separated": "",
-    "line 31: 1 tab-separated columns": PLAIN + "No tab.\n",
-    "line 1: 1 tab-separated columns": "No tab.\n" * 25 + PLAIN,
-    "line 31: 3 tab-separated columns": PLAIN + "A\ttab.\tタブ。\n",
+    "no sentence pairs; give a table": rows("{ja}\n"),
+    "in.tsv: no sentence pairs": "",
+    "line 31: 1 columns": PLAIN + "No tab.\n",
+    "line 1: 1 columns": "No tab.\n" * 25 + PLAIN,
+    "line 31: 3 columns": PLAIN + "A\ttab.\tタブ。\n",
     "line 31: Japanese in column 1": PLAIN + "逆だ。\tBackwards.\n",
     "line 31: 1001 tokens": PLAIN + "a " * 1001 + "\t長い。\n",
     "line 31: a sentence of over": PLAIN + "Long.\t" + "長" * 20001,
+    "line 32: not valid CSV": FORMATS["csv"] + '"Unclosed,猫。\nA dog.,犬。\n',
+    "line 32: 3 columns": FORMATS["csv"] + "Yes, a cat.,猫。\n",
+    "line 1: not text but a zip": "PK\3\4\n",
     "line 1: more than 100 columns": "a\t" * 200,
     "line 62: expected `A: ": FORMATS["examples"] + "A: 猫 cat\n",
     "--dev-size 1 and --test-size 1": "A cat.\t猫。\nA dog.\t犬。\n",
@@ -167,7 +181,7 @@ def test_a_bad_corpus_gets_one_line_and_no_output(message):
         ("en en", "same language"),
         ("empty empty", "no sentence pairs"),
         ("en ja short", "takes one file"),
-        ("en ja --columns 1 2", "for one tab-separated file"),
+        ("en ja --columns 1 2", "for one table"),
         ("en ja --max-words 1", "within --max-words 1"),
         ("file:///no/such/corpus", "cannot download"),
     ],
@@ -178,6 +192,80 @@ def test_bad_arguments_are_explained(arguments, message):
         write_lines(name, lines)
     with pytest.raises(SystemExit, match=message):
         corpus("--corpus", *arguments.split())
+
+
+def two_files(en, ja):
+    write_lines("a.en", rows(f"{en}\n").split("\n")[:-1])
+    write_lines("a.ja", rows(f"{ja}\n").split("\n")[:-1])
+    return corpus("--corpus", "a.en", "a.ja")
+
+
+@pytest.mark.parametrize(
+    ("en", "ja"),
+    [
+        ("{n}\t{en}", "{n}\t{ja}"),
+        ("en-{n}\t{en}", "ja-{n}\t{ja}"),
+        ("{n}. {en}", "{n}.{ja}"),
+        ("{n} {en}", "{n} {ja}"),
+        ("[{n}] {en}", "{ja}"),
+    ],
+)
+def test_ids_are_left_out_and_announced(en, ja, capsys):
+    two_files(en, ja)
+    assert written() == sorted(PAIRS)
+    assert "a.en: left out the id" in capsys.readouterr().err
+
+
+def test_numbers_that_begin_sentences_are_no_ids():
+    two_files("{n} cats came.", "{n}匹の猫が来た。")
+    assert ("7 cats came.", "7匹の猫が来た。") in written()
+
+
+@pytest.mark.parametrize(
+    ("en", "ja", "message"),
+    [
+        ("{n}\t{en}", "9{n}\t{ja}", "a.en, line 1: the id is 1, but 91 in a.ja"),
+        ("{en}\t{n}", "{ja}\t{n}", "a.en, line 1: most lines have several columns"),
+        ("{n}\teng\t{en}", "{n}\tjpn\t{ja}", "a.en, line 1: most lines have several columns"),
+    ],
+)
+def test_other_columns_in_parallel_files_are_refused(en, ja, message):
+    with pytest.raises(SystemExit, match=message):
+        two_files(en, ja)
+
+
+def test_a_workbook_is_told_the_remedy():
+    with zipfile.ZipFile("a.xlsx", "w") as workbook:
+        workbook.writestr("xl/workbook.xml", "<workbook/>")
+    with pytest.raises(SystemExit, match=r'a\.xlsx, line 1: .*spreadsheet; save .*"CSV UTF-8"'):
+        corpus("--corpus", "a.xlsx")
+
+
+def test_whatever_is_dropped_or_swapped_is_announced(capsys):
+    two_files("{en}", "{ja}")
+    corpus(text=PLAIN)
+    assert capsys.readouterr().err == ""
+    corpus("--corpus", "a.ja", "a.en")
+    assert "swapped the files: a.en is the English" in capsys.readouterr().err
+    corpus("--max-words", 3, "--train-size", 1, text=FORMATS["title"] + "31\t\tAlone.\n")
+    assert [note.split(" (a recipe")[0] for note in capsys.readouterr().err.splitlines()] == [
+        "note: in.tsv: rows left out as title or header: 2, from line 1",
+        "note: in.tsv: English is column 3 and Japanese column 2, of 3",
+        "note: in.tsv: pairs left out with no Japanese: 1, from line 34",
+        "note: left out 26 of 30 pairs (87%): their English has more words than --max-words 3",
+        "note: left out 1 of 30 pairs (3%): they are beyond --train-size 1",
+    ]
+
+
+def test_a_line_that_a_segmenter_refuses_is_named_in_the_users_file():
+    long = "長" * 1050
+    corpus(text=f"English\tJapanese\n{PLAIN}Long.\t{long}\n")
+    (part,) = (f"out/{name}" for name in FILE_NAMES if long in read_lines(f"out/{name}"))
+    with pytest.raises(SystemExit, match=r"error: in\.tsv, line 32: 1050 tokens"):
+        main(["segment", "chars", part, "-o", "chars"])
+    write_lines(part, ["別" * 1050])
+    with pytest.raises(SystemExit, match=f"error: {part}, line 1: 1050 tokens"):
+        main(["segment", "chars", part, "-o", "chars"])
 
 
 @settings(derandomize=True, max_examples=50, deadline=None)
@@ -233,6 +321,29 @@ def test_the_snapshot_is_fetched_through_pip_and_cached(archive, tmp_path):
     archive.unlink()
     assert pinned_split(**record["options"]).sha256() == record["split_sha256"]
     assert corpus(text=FORMATS["examples"])["pinned"]
+
+
+def test_the_snapshot_comes_through_pips_proxy_whatever_its_wheel_policy(archive, monkeypatch):
+    asked = []
+
+    class Proxy(SimpleHTTPRequestHandler):
+        def translate_path(self, path):
+            asked.append(path)
+            return str(archive if path.endswith(archive.name) else archive.parent)
+
+    with HTTPServer(("127.0.0.1", 0), Proxy) as proxy:
+        threading.Thread(target=partial(proxy.serve_forever, 0.01), daemon=True).start()
+        address = f"http://127.0.0.1:{proxy.server_port}"
+        Path("pip.conf").write_text(f"[global]\nonly-binary = :all:\nproxy = {address}\n")
+        monkeypatch.setenv("PIP_CONFIG_FILE", "pip.conf")
+        monkeypatch.setenv("PIP_NO_INDEX", "0")
+        monkeypatch.setenv("PIP_INDEX_URL", f"{address}/simple")
+        monkeypatch.setenv("PIP_EXTRA_INDEX_URL", Path("absent").absolute().as_uri())
+        monkeypatch.setenv("PIP_FIND_LINKS", "absent")
+        assert corpus()["pinned"]
+        proxy.shutdown()
+    # Only a proxy is asked for whole addresses.
+    assert asked == [f"{address}/simple/jiten/", f"{address}/simple/jiten/{archive.name}"]
 
 
 def test_a_wrong_or_missing_archive_is_refused(archive):

@@ -11,6 +11,11 @@ class UserError(Exception):
     """A fault that the user can mend. Its message is one line: file, line, cause, remedy."""
 
 
+def note(message: str) -> None:
+    """Say what was dropped, changed or cut, away from the results on standard output."""
+    print(f"note: {message}", file=sys.stderr)
+
+
 @contextmanager
 def reported() -> Iterator[None]:
     """End a command line with one line and a non-zero status, in place of a traceback."""
@@ -28,7 +33,11 @@ def reported() -> Iterator[None]:
         where = f"{error.filename}: " if error.filename else ""
         sys.exit(f"error: {where}{error.strerror or error}")
     except MemoryError as error:
-        sys.exit(f"error: out of memory. {error}")
+        cause = f" ({error})" if str(error) else ""
+        sys.exit(
+            f"error: out of memory{cause}; lower --batch-size or --max-train-length for training, "
+            "and --beam-size or --max-length for translating, or split the longest lines"
+        )
     except ModuleNotFoundError as error:  # as after an upgrade by `git pull`
         sys.exit(f"error: {error}; install unkmt again, with `pip install -e .` in a checkout")
     except KeyboardInterrupt:

@@ -3,17 +3,15 @@
 import argparse
 from pathlib import Path
 
-from unkmt.errors import UserError
+from unkmt.errors import UserError, note
 from unkmt.files import write_json
-from unkmt.text import tanaka
-from unkmt.text.corpus import FILE_NAMES, HELD_OUT, split_corpus
+from unkmt.text import origins, tanaka
+from unkmt.text.corpus import FILE_NAMES, HELD_OUT, RECORD, Split, is_within, split_corpus
 from unkmt.text.corpus_files import base_name, read_corpus
 from unkmt.text.corpus_table import TableLayout
 from unkmt.text.filters import at_least
 from unkmt.text.lines import add_encoding_option, write_lines
-from unkmt.text.pairs import Pair, content_sha256
-
-RECORD = "corpus.json"
+from unkmt.text.pairs import Corpus, Pair, content_sha256
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -38,7 +36,7 @@ def add_corpus_options(parser: argparse.ArgumentParser) -> None:
         nargs="+",
         default=[],
         metavar="PATH_OR_URL",
-        help="an examples.utf, a tab-separated file, or an English and a Japanese file; "
+        help="an examples.utf, a CSV or tab-separated table, or an English and a Japanese file; "
         "each may be .gz (default: the pinned Tanaka Corpus)",
     )
     add_encoding_option(parser)
@@ -49,7 +47,7 @@ def add_corpus_options(parser: argparse.ArgumentParser) -> None:
         "--test-size": "default: as for --dev-size",
     }.items():
         parser.add_argument(flag, type=at_least(1), metavar="N", help=summary)
-    table = parser.add_argument_group("for a tab-separated file that is ambiguous")
+    table = parser.add_argument_group("for a table that is ambiguous")
     table.add_argument(
         "--columns", nargs=2, type=at_least(1), metavar=("EN", "JA"), help="counted from 1"
     )
@@ -62,8 +60,8 @@ def add_corpus_options(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    read = _read(args)
-    pairs = [pair for pair in read if pair.en.strip() and pair.ja.strip()]
+    corpus = _read(args)
+    pairs = [pair for pair in corpus.pairs.values() if _is_whole(pair)]
     source = " ".join(map(base_name, args.corpus)) or tanaka.NAME
     if not pairs:
         raise UserError(f"{' and '.join(args.corpus)}: no sentence pairs")
@@ -71,7 +69,7 @@ def run(args: argparse.Namespace) -> None:
     sha256 = content_sha256(pairs)
     counts = {
         "pairs": len(pairs),
-        "empty": len(read) - len(pairs),
+        "empty": len(corpus.pairs) - len(pairs),
         "train": len(split.train),
         "dev": len(split.dev),
         "test": len(split.test),
@@ -91,13 +89,47 @@ def run(args: argparse.Namespace) -> None:
             "test_size": counts["test"],
         },
     }
+    if long_sentences := origins.long_sentences(corpus) if args.corpus else {}:
+        record[origins.FIELD] = long_sentences
     write_json(args.out / RECORD, record)
+    _announce_losses(corpus, pairs, split, args)
     summary = "{pairs} pairs: {train} train, {dev} dev, {test} test".format(**counts)
     skipped = f"; skipped {counts['empty']} more with an empty side" if counts["empty"] else ""
     write_lines("-", [f"{source}: {summary} in {args.out}{skipped}"])
 
 
-def _read(args: argparse.Namespace) -> list[Pair]:
+def _is_whole(pair: Pair) -> bool:
+    return bool(pair.en.strip() and pair.ja.strip())
+
+
+def _announce_losses(
+    corpus: Corpus, pairs: list[Pair], split: Split, args: argparse.Namespace
+) -> None:
+    for side, name in enumerate(corpus.files):
+        lacking = [n for n, p in corpus.pairs.items() if p[1 - side].strip() and not _is_whole(p)]
+        if lacking:
+            language = ("English", "Japanese")[side]
+            note(
+                f"{name}: pairs left out with no {language}: {len(lacking)}, from line {lacking[0]}"
+            )
+    short = sum(is_within(pair, args.max_words) for pair in pairs)
+    used = len(split.train) + len(split.dev) + len(split.test)
+    by_scale = "(a recipe's --scale quick sets it); give a larger one to keep them"
+    surplus = "their English is a dev or test sentence's"
+    if len(split.train) == args.train_size:
+        surplus = f"they are beyond --train-size {args.train_size} {by_scale}"
+    for lost, reason in (
+        (
+            len(pairs) - short,
+            f"their English has more words than --max-words {args.max_words} {by_scale}",
+        ),
+        (short - used, surplus),
+    ):
+        if lost:
+            note(f"left out {lost} of {len(pairs)} pairs ({lost / len(pairs):.0%}): {reason}")
+
+
+def _read(args: argparse.Namespace) -> Corpus:
     if len(args.corpus) > 2:
         raise UserError("--corpus takes one file, or an English and a Japanese file")
     if args.columns and args.columns[0] == args.columns[1]:
@@ -111,4 +143,4 @@ def _read(args: argparse.Namespace) -> list[Pair]:
         return read_corpus(args.corpus, args.encoding, layout)
     if layout != TableLayout():
         raise UserError("--columns, --skip-lines and --quotes go with --corpus")
-    return tanaka.tanaka_pairs()
+    return Corpus(Pair(tanaka.NAME, tanaka.NAME), dict(enumerate(tanaka.tanaka_pairs(), 1)))

@@ -14,6 +14,7 @@ from unkmt.text.lines import (
     split_tokens,
     write_lines,
 )
+from unkmt.text.origins import naming_the_original
 from unkmt.text.parsing import DEFAULT_MODEL, DependencyParser, binarise
 from unkmt.text.tree_files import format_brackets
 
@@ -30,6 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_encoding_option(parser)
 
 
+@naming_the_original()
 def run(args: argparse.Namespace) -> None:
     paths = [p.resolve() for p in (args.file, args.output, args.tokens) if p and str(p) != "-"]
     if len(set(paths)) < len(paths):

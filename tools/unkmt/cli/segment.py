@@ -14,6 +14,7 @@ from unkmt.text.lines import (
     split_tokens,
     write_lines,
 )
+from unkmt.text.origins import naming_the_original
 from unkmt.text.segmenters import SEGMENTERS, Segmenter, load_segmenter, save_segmenter
 from unkmt.text.subword_learning import MERGES, learn_bpe, learn_unigram, network_vocabulary
 from unkmt.text.vocabulary import THRESHOLD
@@ -70,6 +71,7 @@ def _add_learning_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
+@naming_the_original()
 def run(args: argparse.Namespace) -> None:
     learning = {name: getattr(args, name) for name in LEARNING_OPTIONS if hasattr(args, name)}
     if (learning or args.vocabulary) and not args.learn:

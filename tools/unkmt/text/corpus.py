@@ -12,6 +12,7 @@ from unkmt.text.tanaka import tanaka_pairs
 
 PARTS = ("train", "dev", "test")
 FILE_NAMES = [f"{part}.{language}" for part in PARTS for language in Pair._fields]
+RECORD = "corpus.json"
 HELD_OUT = 1000
 
 
@@ -40,6 +41,10 @@ class Split:
             write_lines(directory / name, lines)
 
 
+def is_within(pair: Pair, max_words: int | None) -> bool:
+    return max_words is None or pair.en.count(" ") < max_words
+
+
 def split_corpus(
     pairs: list[Pair],
     max_words: int | None = None,
@@ -49,9 +54,9 @@ def split_corpus(
 ) -> Split:
     """Split by English sentence. Dev and test default to 1,000 pairs, or a tenth of few."""
     if max_words is not None:
-        pairs = [pair for pair in pairs if pair.en.count(" ") < max_words]
+        pairs = [pair for pair in pairs if is_within(pair, max_words)]
         if not pairs:
-            raise UserError(f"no English sentence is within --max-words {max_words}")
+            raise UserError(f"no English sentence is within --max-words {max_words}; raise it")
     default = max(1, min(HELD_OUT, len(pairs) // 10))
     dev_size, test_size = dev_size or default, test_size or default
     test, rest = _hold_out(_shuffled_groups(pairs), test_size)

@@ -11,8 +11,9 @@ from urllib.parse import unquote
 
 from unkmt.errors import UserError
 from unkmt.text.corpus_table import TableLayout, read_table
-from unkmt.text.lines import display_name, line_error, read_lines, require_same_length
-from unkmt.text.pairs import JAPANESE, Pair, mostly, tidy
+from unkmt.text.lines import line_error, read_lines
+from unkmt.text.pairs import Corpus, Pair, mostly, tidy
+from unkmt.text.parallel_files import read_parallel
 
 _URL = re.compile(r"(?:https?|ftp|file)://[^/?#]*(?P<path>[^?#]*)", re.I)
 _EXAMPLE = re.compile(r"A: (?P<ja>[^\t]*)\t(?P<en>[^\t]*)\t*")
@@ -26,18 +27,18 @@ def base_name(source: str) -> str:
 
 def read_corpus(
     sources: Sequence[str], encoding: str = "utf-8", layout: TableLayout | None = None
-) -> list[Pair]:
+) -> Corpus:
     """Every pair in one or two sources, those with an empty side included."""
     layout = layout or TableLayout()
     texts = [_lines(source, encoding) for source in sources]
     names = [base_name(source) if _URL.match(source) else source for source in sources]
     if len(sources) == 1 and not _is_examples(texts[0]):
-        return read_table(names[0], texts[0], layout)
+        return Corpus(Pair(names[0], names[0]), read_table(names[0], texts[0], layout))
     if layout != TableLayout():
-        raise UserError("--columns, --skip-lines and --quotes are for one tab-separated file")
+        raise UserError("--columns, --skip-lines and --quotes are for one table")
     if len(sources) == 1:
-        return _read_examples(names[0], texts[0])
-    return _read_parallel(names, texts)
+        return Corpus(Pair(names[0], names[0]), _read_examples(names[0], texts[0]))
+    return read_parallel(names, texts)
 
 
 def _lines(source: str, encoding: str) -> list[str]:
@@ -66,9 +67,9 @@ def _is_examples(lines: list[str]) -> bool:
     )
 
 
-def _read_examples(name: str, lines: list[str]) -> list[Pair]:
+def _read_examples(name: str, lines: list[str]) -> dict[int, Pair]:
     """The Tanaka Corpus's own format: `A: Japanese<TAB>English#ID=1_2`, then a `B:` index line."""
-    pairs = []
+    pairs = {}
     for number, line in enumerate(lines, 1):
         if not line.strip() or line.startswith(("#", "B:")):
             continue
@@ -77,20 +78,5 @@ def _read_examples(name: str, lines: list[str]) -> list[Pair]:
             raise line_error(name, number, "expected `A: Japanese<TAB>English`, `B:` or `#`")
         english = example["en"].rsplit("#ID=", 1)[0].rstrip(" ")
         english = english.removesuffix("[M]").removesuffix("[F]")  # the speaker's sex
-        pairs.append(Pair(tidy(english, name, number), tidy(example["ja"], name, number)))
+        pairs[number] = Pair(tidy(english, name, number), tidy(example["ja"], name, number))
     return pairs
-
-
-def _read_parallel(names: list[str], texts: list[list[str]]) -> list[Pair]:
-    require_same_length(names[0], len(texts[0]), names[1], len(texts[1]))
-    first, second = (
-        [tidy(line, name, number) for number, line in enumerate(lines, 1)]
-        for name, lines in zip(names, texts, strict=True)
-    )
-    swapped = mostly(JAPANESE, first)
-    if any(first) and (first == second or (swapped and mostly(JAPANESE, second))):
-        raise UserError(
-            f"{display_name(names[0])} and {display_name(names[1])} are in the same language; "
-            "give an English and a Japanese file"
-        )
-    return list(map(Pair, second, first) if swapped else map(Pair, first, second))

@@ -1,21 +1,20 @@
-"""Tab-separated corpora, as people, spreadsheets, Anki and Tatoeba save them."""
+"""Corpora in a table, as people, spreadsheets, Anki and Tatoeba save them."""
 
 import re
 from collections import Counter
 from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
-from typing import NamedTuple
 
-from unkmt.errors import UserError
+from unkmt.errors import UserError, note
 from unkmt.text.lines import display_name, line_error
 from unkmt.text.pairs import JAPANESE, Pair, mostly, tidy
+from unkmt.text.table_rows import TAB, Row, read_rows, separator_of
 
-MAX_COLUMNS = 100
 _HEADER_WITHIN = 20  # rows
 _LATIN = re.compile("[A-Za-z]")
 _ID = re.compile(r"^(?=\D*\d)[!-~]*[^\s.!?]$", re.ASCII)
-_ATTRIBUTION = re.compile(r"^(CC[- ]?(BY|0)|Attribution|https?://)")
+_ATTRIBUTION = re.compile(r"^(CC[- ]?(BY|0)|Attribution|https?://|[a-z0-9.-]+\.[a-z]{2,}(/\S*)?$)")
 _QUOTED = re.compile(r'"(?:[^"]|"")*+"')
 ENGLISH_NAME = re.compile(r"(en|eng|english|英語|英文)([ _-]?(text|sentence|文))?", re.I)
 JAPANESE_NAME = re.compile(
@@ -33,20 +32,16 @@ class TableLayout:
     quotes: str | None = None  # "keep" or "remove"
 
 
-class _Row(NamedTuple):
-    number: int
-    cells: list[str]
-
-
-def read_table(path: str | Path, lines: list[str], layout: TableLayout) -> list[Pair]:
-    """The pairs in `lines`, with an empty side wherever the table has an empty cell."""
-    rows = _rows(path, lines, layout.skip_lines or 0)
+def read_table(path: str | Path, lines: list[str], layout: TableLayout) -> dict[int, Pair]:
+    """The pairs in `lines` by number, with an empty side wherever the table has an empty cell."""
+    separator = separator_of(lines[layout.skip_lines :])
+    rows = every_row = read_rows(path, lines, separator, layout.skip_lines or 0)
     header = None
     if layout.skip_lines is None:
         header, rows = _without_preamble(rows)
     if not rows:
         raise UserError(
-            f"{display_name(path)}: no tab-separated sentence pairs; give a table with tabs, "
+            f"{display_name(path)}: no sentence pairs; give a table with tabs or commas, "
             "an examples.utf, or an English and a Japanese file"
         )
     width = Counter(len(row.cells) for row in rows).most_common(1)[0][0]
@@ -55,32 +50,26 @@ def read_table(path: str | Path, lines: list[str], layout: TableLayout) -> list[
     else:
         en, ja = _find_columns(path, rows, width, header)
     for number, cells in rows:
-        # A tab inside a sentence shows as a cell too many, and would shift or cut the pair.
+        # A separator inside a sentence shows as a cell too many, and would shift or cut the pair.
         if len(cells) <= max(en, ja) or (not layout.columns and any(cells[width:])):
             raise line_error(
                 path,
                 number,
-                f"{len(cells)} tab-separated columns, but English is expected in column {en + 1} "
+                f"{len(cells)} columns, but English is expected in column {en + 1} "
                 f"and Japanese in column {ja + 1} of {width}; mend the line, or give --columns",
             )
     if layout.skip_lines is None and header is None:
         _require_no_header(path, rows, en, ja)
-    if (layout.quotes or _find_quoting(path, rows, (en, ja))) == "remove":
-        rows = [_Row(number, [unquote(cell) for cell in cells]) for number, cells in rows]
-    return [_pair(path, row, en, ja) for row in rows]
+    if (layout.quotes or (separator == TAB and _find_quoting(path, rows, (en, ja)))) == "remove":
+        rows = [Row(number, [unquote(cell) for cell in cells]) for number, cells in rows]
+    if titles := sorted({row.number for row in every_row} - {row.number for row in rows}):
+        note(f"{path}: rows left out as title or header: {len(titles)}, from line {titles[0]}")
+    if (en, ja, width) != (0, 1, 2) and not layout.columns:
+        note(f"{path}: English is column {en + 1} and Japanese column {ja + 1}, of {width}")
+    return {row.number: _pair(path, row, en, ja) for row in rows}
 
 
-def _rows(path: str | Path, lines: list[str], skip: int) -> list[_Row]:
-    rows = []
-    for number, line in enumerate(lines[skip:], skip + 1):
-        if line.count("\t") >= MAX_COLUMNS:
-            raise line_error(path, number, f"more than {MAX_COLUMNS} columns")
-        if line.replace('""', "").strip():
-            rows.append(_Row(number, [cell.strip(" ") for cell in line.split("\t")]))
-    return rows
-
-
-def _without_preamble(rows: list[_Row]) -> tuple[list[str] | None, list[_Row]]:
+def _without_preamble(rows: list[Row]) -> tuple[list[str] | None, list[Row]]:
     """Take titles, comments and a header off the top. Return the header's names and the rest."""
     titles = len(list(takewhile(_is_title, rows)))
     # More than a few are no titles but damaged pairs, which must be reported.
@@ -98,12 +87,12 @@ def _without_preamble(rows: list[_Row]) -> tuple[list[str] | None, list[_Row]]:
     return None, rows
 
 
-def _is_title(row: _Row) -> bool:
+def _is_title(row: Row) -> bool:
     return sum(bool(unquote(cell)) for cell in row.cells) < 2
 
 
 def _find_columns(
-    path: str | Path, rows: list[_Row], width: int, header: list[str] | None
+    path: str | Path, rows: list[Row], width: int, header: list[str] | None
 ) -> tuple[int, int]:
     english, japanese = [], []
     for index, column in enumerate(
@@ -134,7 +123,7 @@ def _listed(columns: list[int]) -> str:
     return " or ".join(str(index + 1) for index in columns) or "none"
 
 
-def _require_no_header(path: str | Path, rows: list[_Row], en: int, ja: int) -> None:
+def _require_no_header(path: str | Path, rows: list[Row], en: int, ja: int) -> None:
     number, cells = rows[0]
     if not (cells[en] and cells[ja]) or not mostly(JAPANESE, [row.cells[ja] for row in rows]):
         return
@@ -147,7 +136,7 @@ def _require_no_header(path: str | Path, rows: list[_Row], en: int, ja: int) -> 
         )
 
 
-def _find_quoting(path: str | Path, rows: list[_Row], columns: tuple[int, int]) -> str:
+def _find_quoting(path: str | Path, rows: list[Row], columns: tuple[int, int]) -> str:
     """Tell a spreadsheet's quotation marks from those of speech."""
     sentences = [(row.number, row.cells[i]) for row in rows for i in columns if row.cells[i]]
     marked = [(number, cell) for number, cell in sentences if '"' in cell]
@@ -167,7 +156,7 @@ def unquote(cell: str) -> str:
     return cell[1:-1].replace('""', '"') if _QUOTED.fullmatch(cell) else cell
 
 
-def _pair(path: str | Path, row: _Row, en: int, ja: int) -> Pair:
+def _pair(path: str | Path, row: Row, en: int, ja: int) -> Pair:
     pair = Pair(tidy(row.cells[en], path, row.number), tidy(row.cells[ja], path, row.number))
     if pair.ja and not JAPANESE.search(pair.ja) and JAPANESE.search(pair.en):
         raise line_error(path, row.number, f"Japanese in column {en + 1}, which holds the English")

@@ -25,14 +25,33 @@ codecs.register_error("unkmt.mark", lambda error: (_UNDECODABLE, getattr(error, 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 # Without a byte-order mark, English in UTF-16 is valid UTF-8 with NUL as every other character.
 _UTF16_AS_UTF8 = re.compile("\0?(?:[^\0]\0){4,}+[^\0]?")
+_ZIP_SIGNATURE = "PK\3\4"
+_NOT_TEXT = {
+    suffix: f"not text but {remedy}"
+    for suffixes, remedy in {
+        ".xlsx .xlsm .xls .ods .numbers": 'a spreadsheet; save the sheet as "CSV UTF-8"',
+        ".docx .doc .odt .pdf": "a document; save it as plain text in UTF-8",
+        ".zip": 'a zip archive or an Office file; unpack it, or save it as text or "CSV UTF-8"',
+        ".bz2 .xz .zst .7z .tar .tgz": "an archive; unpack it first",
+    }.items()
+    for suffix in suffixes.split()
+}
 
 
 def display_name(path: str | Path) -> str:
     return "standard input" if str(path) == "-" else str(path)
 
 
+class LineError(UserError):
+    """Its arguments are the file, the line's number and the cause."""
+
+    def __str__(self) -> str:
+        path, number, cause = self.args
+        return f"{display_name(path)}, line {number}: {cause}"
+
+
 def line_error(path: str | Path, number: int, cause: str) -> UserError:
-    return UserError(f"{display_name(path)}, line {number}: {cause}")
+    return LineError(path, number, cause)
 
 
 def read_lines(
@@ -41,8 +60,11 @@ def read_lines(
     """Yield each line, without its ending, as soon as it arrives. `-` is standard input."""
     undecodable = (
         f"not {encoding} text; give its encoding with --encoding "
-        "(such as utf-8, shift_jis, cp932, euc-jp, utf-16 or utf-16-le)"
+        '(utf-16 for what Notepad and Excel call "Unicode", cp932 for Japanese Windows\'s '
+        "Shift JIS, cp1252 for Western Windows's ANSI, or euc-jp, utf-16-le, utf-8)"
     )
+    if remedy := _NOT_TEXT.get(Path(path).suffix.lower()):
+        undecodable = remedy
     with _open_bytes(path) as binary:
         text = io.TextIOWrapper(binary, encoding, errors="unkmt.mark", newline="\n")
         number = 1
@@ -52,6 +74,8 @@ def read_lines(
                 # Before stripping a run of CRs, which could hide that the line was cut short.
                 length = len(line.removesuffix("\n").removesuffix("\r"))
                 line = line.rstrip("\r\n")
+                if number == 1 and line.startswith(_ZIP_SIGNATURE):
+                    raise line_error(path, 1, remedy or _NOT_TEXT[".zip"])
                 if _SURROGATE.search(line) or ("\0" in line and _UTF16_AS_UTF8.fullmatch(line)):
                     raise line_error(path, number, undecodable)
                 if number == 1 and "\r" in line and not raw.endswith("\n"):
@@ -94,6 +118,12 @@ def require_within_limit(tokens: list[str], path: str | Path, number: int) -> li
     return tokens
 
 
+def require_short(sentence: str, path: str | Path, number: int) -> str:
+    if len(sentence) > MAX_SENTENCE_CHARACTERS:
+        raise line_error(path, number, f"over {MAX_SENTENCE_CHARACTERS} characters")
+    return sentence
+
+
 def read_sentences(path: str | Path, encoding: str = "utf-8") -> Iterator[list[str]]:
     """Yield the tokens of each line of segmented text."""
     for number, line in enumerate(read_lines(path, encoding), 1):
@@ -131,7 +161,7 @@ def add_encoding_option(parser: argparse.ArgumentParser) -> None:
         "--encoding",
         type=text_encoding,
         default="utf-8",
-        help="of the input text, such as shift_jis, euc-jp or utf-16; output is always UTF-8 "
+        help="of the input text, such as cp932, euc-jp or utf-16; output is always UTF-8 "
         "(default: utf-8)",
     )
 

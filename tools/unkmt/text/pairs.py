@@ -23,6 +23,11 @@ class Pair(NamedTuple):
     ja: str
 
 
+class Corpus(NamedTuple):
+    files: Pair  # the name of the file that holds each language
+    pairs: dict[int, Pair]  # by line number; those with an empty side too
+
+
 def tidy(sentence: str, path: str | Path, number: int) -> str:
     """The sentence with single spaces, the same whichever format or editor it came through."""
     sentence = sentence.strip(" \t\r\ufeff")

@@ -1,0 +1,70 @@
+"""A corpus as two files that match line for line."""
+
+import re
+
+from unkmt.errors import UserError, note
+from unkmt.text.corpus_table import ENGLISH_NAME, JAPANESE_NAME
+from unkmt.text.lines import display_name, line_error, require_same_length
+from unkmt.text.pairs import JAPANESE, Corpus, Pair, mostly, tidy
+
+# `12<TAB>`, `s-12<TAB>`, `12. `, `12,`, `[12] ` and their like; not `1,000` or `3.5`.
+_ID = re.compile(r"^ *[(\[]?(?P<id>[A-Za-z_#-]*\d[\w-]*)(?:[.)\]]?\t|[.,;:|)\]](?!\d))", re.ASCII)
+_BARE_ID = re.compile(r"^ *(?P<id>[A-Za-z_#-]*\d[\w-]*) ", re.ASCII)
+_INNER_TAB = re.compile(r"\S *\t\s*\S")
+
+
+def read_parallel(names: list[str], texts: list[list[str]]) -> Corpus:
+    require_same_length(names[0], len(texts[0]), names[1], len(texts[1]))
+    swapped = mostly(JAPANESE, texts[0])
+    if any(texts[0]) and (texts[0] == texts[1] or (swapped and mostly(JAPANESE, texts[1]))):
+        raise UserError(
+            f"{display_name(names[0])} and {display_name(names[1])} are in the same language; "
+            "give an English and a Japanese file"
+        )
+    if swapped:
+        names, texts = names[::-1], texts[::-1]
+        note(f"swapped the files: {names[0]} is the English, and {names[1]} the Japanese")
+    first = 1
+    if texts[0] and _is_header(texts[0][0], texts[1][0]):
+        note(f"{names[0]} and {names[1]}: left out line 1, a header")
+        first, texts = 2, [lines[1:] for lines in texts]
+    sides = []
+    for name, lines in zip(names, _without_ids(names, texts, first), strict=True):
+        if mostly(_INNER_TAB, lines):
+            number = next(n for n, line in enumerate(lines, first) if _INNER_TAB.search(line))
+            remedy = "keep the sentences alone, or `paste` both files into one table"
+            raise line_error(name, number, f"most lines have several columns; {remedy}")
+        sides.append([tidy(line, name, number) for number, line in enumerate(lines, first)])
+    return Corpus(Pair(*names), dict(enumerate(map(Pair, *sides), first)))
+
+
+def _is_header(english: str, japanese: str) -> bool:
+    en, ja = (line.strip().rpartition("\t")[2] for line in (english, japanese))
+    return bool(ENGLISH_NAME.fullmatch(en) and JAPANESE_NAME.fullmatch(ja))
+
+
+def _without_ids(names: list[str], texts: list[list[str]], first: int) -> list[list[str]]:
+    # `3 cats` begins with no id, so one before a mere space must stand in both files.
+    pattern = _BARE_ID if all(mostly(_BARE_ID, lines) for lines in texts) else _ID
+    sentences, ids = [], []
+    for name, lines in zip(names, texts, strict=True):
+        if not mostly(pattern, lines):
+            sentences.append(lines)
+            continue
+        found = [pattern.match(line) for line in lines]
+        for number, (line, match) in enumerate(zip(lines, found, strict=True), first):
+            if line.strip() and not match:
+                cause = "no id, though most lines begin with one; give one to all lines or to none"
+                raise line_error(name, number, cause)
+        note(f"{name}: left out the id that begins each line, as {next(filter(None, found))[0]!r}")
+        sentences.append([match.string[match.end() :] if match else "" for match in found])
+        ids.append([match and match["id"] for match in found])
+    for number, (en, ja) in enumerate(zip(*ids, strict=True) if len(ids) == 2 else (), first):
+        if en and ja and re.findall(r"\d+", en) != re.findall(r"\d+", ja):
+            raise line_error(
+                names[0],
+                number,
+                f"the id is {en}, but {ja} in {names[1]}; "
+                "put both files in the same order, or remove the ids if the lines do match",
+            )
+    return sentences

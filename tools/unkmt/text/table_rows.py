@@ -1,0 +1,56 @@
+"""The cells of a table, whether tabs, commas or semicolons separate them."""
+
+import csv
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from unkmt.text.lines import line_error
+
+MAX_COLUMNS = 100
+TAB = "\t"
+_SAMPLE = 200  # lines
+
+
+class Row(NamedTuple):
+    number: int  # of its first line
+    cells: list[str]
+
+
+def separator_of(lines: list[str]) -> str:
+    """The one that stands in the most lines; a tab wins a tie, and then the most regular."""
+    sample = [line for line in lines[:_SAMPLE] if line.strip()]
+
+    def merit(separator: str) -> tuple[int, bool, int]:
+        counts = Counter(line.count(separator) for line in sample if separator in line)
+        return counts.total(), separator == TAB, max(counts.values(), default=0)
+
+    return max((TAB, ",", ";"), key=merit)
+
+
+def read_rows(path: str | Path, lines: list[str], separator: str, skip: int = 0) -> list[Row]:
+    """The rows that are not blank. Between tabs, quotation marks stay: they may be speech."""
+    rows = []
+    for number, cells in _cells(path, lines[skip:], separator, skip + 1):
+        if len(cells) > MAX_COLUMNS:
+            raise line_error(path, number, f"more than {MAX_COLUMNS} columns")
+        if "".join(cells).replace('""', "").strip():
+            rows.append(Row(number, [cell.strip(" ") for cell in cells]))
+    return rows
+
+
+def _cells(path: str | Path, lines: list[str], separator: str, first: int) -> Iterator[Row]:
+    if separator == TAB:
+        yield from (Row(number, line.split(TAB)) for number, line in enumerate(lines, first))
+        return
+    ended = (f"{line}\n" for line in lines)
+    reader = csv.reader(ended, delimiter=separator, skipinitialspace=True, strict=True)
+    number = first
+    try:
+        for cells in reader:
+            yield Row(number, [cell.replace("\n", " ") for cell in cells])
+            number = first + reader.line_num
+    except csv.Error as error:
+        remedy = 'put a cell that has quotation marks inside "...", and double its own'
+        raise line_error(path, number, f"not valid CSV ({error}); {remedy}") from None

@@ -111,7 +111,11 @@ refuse_seed_flag() {
 find_parser() {
   find_python '[parse]' 'unkmt.cli, spacy'
   if [[ $python == "$root"/.venv/* ]] && ! "$python" -c 'import en_core_web_sm' 2>/dev/null; then
-    "$python" -m spacy download en_core_web_sm || true # if it fails, 'unkmt parse' says what to do
+    echo "== downloading spaCy's English model"
+    "$python" -m spacy download en_core_web_sm >/dev/null 2>&1 ||
+      fail "cannot download spaCy's en_core_web_sm from GitHub; get its wheel from" \
+        "https://github.com/explosion/spacy-models/releases on another machine, and run" \
+        "'$python -m pip install FILE.whl', or use conda-forge's spacy-model-en_core_web_sm"
   fi
 }
 

@@ -104,7 +104,8 @@ class DependencyParser:
             self.pipeline: Any = spacy.load(model, exclude=UNUSED_COMPONENTS)
         except (OSError, AttributeError):  # the second: a package that is no spaCy model
             raise UserError(
-                f"no spaCy model {model!r}: run `python -m spacy download {model}`"
+                f"no spaCy model {model!r}: run `python -m spacy download {model}`, "
+                "which needs GitHub, or give the folder of a model with --model"
             ) from None
         if "parser" not in self.pipeline.pipe_names:
             raise UserError(f"the spaCy model {model!r} has no parser; try {DEFAULT_MODEL}")

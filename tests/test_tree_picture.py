@@ -115,3 +115,14 @@ def test_bad_records_are_named_with_their_line(draw_second_line, changes, messag
 def test_lines_that_are_no_record(draw_second_line, line, message):
     with pytest.raises(SystemExit, match=message):
         draw_second_line(line)
+
+
+def test_the_picture_has_the_format_of_its_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "weights").write_text(json.dumps(RECORD))
+    main(["draw-tree", "weights", "-o", "tree.pdf"])
+    assert (tmp_path / "tree.pdf").read_bytes().startswith(b"%PDF")
+    with pytest.raises(SystemExit, match=r"cannot draw a \.gif"):
+        main(["draw-tree", "weights", "-o", "tree.gif"])
+    with pytest.raises(SystemExit, match=r"name it FILE\.png"):
+        main(["report", ".", "--picture", "overview.pdf"])

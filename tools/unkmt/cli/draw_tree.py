@@ -1,12 +1,13 @@
-"""`unkmt draw-tree`: one line of an attention file as an SVG."""
+"""`unkmt draw-tree`: one line of an attention file as a picture."""
 
 import argparse
 from pathlib import Path
 
 from unkmt.errors import UserError
 from unkmt.evaluation.attention import read_records
-from unkmt.evaluation.tree_picture import draw_tree
-from unkmt.text.lines import display_name, write_lines
+from unkmt.evaluation.drawing import picture_format, save
+from unkmt.evaluation.tree_picture import tree_figure
+from unkmt.text.lines import display_name
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,13 +18,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--line", type=int, default=1, metavar="N", help="the sentence, from 1 (default: 1)"
     )
     parser.add_argument(
-        "-o", "--output", type=Path, required=True, metavar="FILE.svg", help="where to draw it"
+        "-o", "--output", type=Path, required=True, metavar="FILE", help=".svg, .png or .pdf"
     )
 
 
 def run(args: argparse.Namespace) -> None:
+    picture_format(args.output)  # refuses it before any work
     for _, record, where in read_records(args.attention, [args.line - 1]):
-        write_lines(args.output, [draw_tree(record, where)])
+        save(tree_figure(record, where), args.output)
         return
     name = display_name(args.attention)
     raise UserError(f"--line {args.line}: {name} has no such line; they are numbered from 1")

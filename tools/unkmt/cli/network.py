@@ -35,6 +35,7 @@ from unkmt.model_files import (
     read_setting,
     setting_beside,
 )
+from unkmt.notices import Notices
 from unkmt.search import SearchOptions
 from unkmt.text.lines import write_lines
 from unkmt.text.vocabulary import Vocabulary
@@ -208,11 +209,16 @@ def run_test(args: Namespace) -> None:
         translations = tqdm(translations, total=total, unit="line", smoothing=0, leave=False)
     with ExitStack() as stack:
         records = args.attention_file and stack.enter_context(atomic_write(args.attention_file))
-        write_lines(args.output or "-", _lines(translations, records))
+        write_lines(args.output or "-", _lines(translations, records, options.max_length))
 
 
-def _lines(translations: Iterable[Translation], records: BinaryIO | None) -> Iterator[str]:
-    for ranked, record in translations:
+def _lines(
+    translations: Iterable[Translation], records: BinaryIO | None, max_length: int
+) -> Iterator[str]:
+    notices = Notices()
+    for number, (ranked, record) in enumerate(translations, 1):
         if records:
             records.write(json.dumps(record, ensure_ascii=False).encode() + b"\n")
+        notices.count_cut(number, ranked[0][0], max_length)
         yield " ".join(ranked[0][0])
+    notices.say()

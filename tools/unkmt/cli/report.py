@@ -26,6 +26,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     if not (args.output or args.picture):
         raise UserError("name what to write, with -o FILE or --picture FILE.png")
+    if args.picture and Path(args.picture).suffix.lower() not in ("", ".png"):
+        raise UserError(f"{args.picture}: the overview is drawn as a PNG; name it FILE.png")
     groups = compare(load_runs(args.folders), with_audit=bool(args.output), baseline=args.baseline)
     if args.output:
         write_lines(args.output, [render_page(groups)])

@@ -2,17 +2,17 @@
 
 import argparse
 import sys
-from collections.abc import Iterator
-from itertools import count, tee
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from unkmt.cli.network_flags import add_search_flags, given_search, within
 from unkmt.devices import keep_freed_memory
 from unkmt.errors import UserError
 from unkmt.files import require_safe_outputs
+from unkmt.notices import Notices
 from unkmt.search import MAX_BEAM
+from unkmt.text.filters import Item
 from unkmt.text.lines import add_encoding_option, read_lines, require_same_length, write_lines
-from unkmt.text.segmenters import Segmenter
 from unkmt.translation import CHUNK_SENTENCES, in_chunks
 from unkmt.translator import Translator
 
@@ -27,55 +27,64 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_mutually_exclusive_group().add_argument
     add("--n-best", type=within(1, MAX_BEAM), metavar="N", help="give line number, log p and text")
     add("--score", metavar="JAPANESE", help="give the log-probability of these translations")
-    add("--picture", type=Path, metavar="FILE.svg", help="draw the last sentence's attention")
+    add(
+        "--picture",
+        type=Path,
+        metavar="FILE",
+        help="draw the last line's attention: .svg, .png or .pdf",
+    )
     add_search_flags(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     keep_freed_memory()
     require_safe_outputs([args.output, args.picture], [args.file, args.score, args.unk_dictionary])
+    if args.picture:
+        from unkmt.evaluation.drawing import picture_format  # matplotlib is slow to import
+
+        picture_format(args.picture)  # refuses it before any work
     translator = Translator.load(args.folder, args.gpu)
     if args.picture and not translator.setting.config.attention:
         raise UserError("this model has no attention to draw")
     write_lines(args.output, (_scores if args.score else _translations)(translator, args))
 
 
-def _checked(path: str, encoding: str, segmenter: Segmenter) -> Iterator[str]:
+def _checked(
+    read: Callable[[Iterable[str], str], Iterator[Item]], path: str, encoding: str
+) -> Iterator[Item]:
     """The lines, with an error that names file and line: for a file, before any is translated."""
-
-    def once() -> Iterator[str]:
-        lines, to_check = tee(read_lines(path, encoding))
-        return (
-            line for line, _ in zip(lines, segmenter.segment_lines(to_check, path), strict=True)
-        )
-
     if Path(path).is_file():
-        for _ in once():
+        for _ in read(read_lines(path, encoding), path):
             pass
-    return once()
+    return read(read_lines(path, encoding), path)
 
 
 def _translations(translator: Translator, args: argparse.Namespace) -> Iterator[str]:
-    search, numbers = given_search(args), count(1)
+    search, notices = given_search(args), Notices()
     prompt = "English> " if args.file == "-" and sys.stdin.isatty() else ""
     print(prompt, end="", file=sys.stderr, flush=True)
-    lines = _checked(args.file, args.encoding, translator.source)
-    for chunk in in_chunks(lines, args.file):
-        for ranked in translator.n_best(chunk, args.n_best or 1, **search):
-            number = next(numbers)
+    for chunk in in_chunks(_checked(translator.read, args.file, args.encoding), args.file):
+        rankings = translator.rank_lines(chunk, args.n_best or 1, notices, **search)
+        for line, ranked in zip(chunk, rankings, strict=True):
             for text, log_p in ranked:
-                yield f"{number}\t{log_p:.4f}\t{text}" if args.n_best else text
-        if args.picture and (last := next((s for s in chunk[::-1] if s.strip(" \t")), None)):
-            from unkmt.evaluation.attention import heat_map  # matplotlib is slow to import
+                yield f"{line.number}\t{log_p:.4f}\t{text}" if args.n_best else text
+        if len(chunk) < CHUNK_SENTENCES:  # the input has ended, or is waiting for an answer
+            notices.say()
+        if args.picture and (last := next((x.text for x in chunk[::-1] if x.sentences), None)):
+            from unkmt.evaluation.attention import heat_map
+            from unkmt.evaluation.drawing import save
 
-            write_lines(args.picture, [heat_map(translator.attention(last, **search) or {}, last)])
+            save(heat_map(translator.attention(last, **search) or {}, last), args.picture)
         print(prompt, end="", file=sys.stderr, flush=True)
+    notices.say()
 
 
 def _scores(translator: Translator, args: argparse.Namespace) -> Iterator[str]:
-    sentences = list(_checked(args.file, args.encoding, translator.source))
-    translations = list(_checked(args.score, args.encoding, translator.target))
-    require_same_length(args.file, len(sentences), args.score, len(translations))
-    for start in range(0, len(sentences), CHUNK_SENTENCES):
+    lines = list(translator.read(read_lines(args.file, args.encoding), args.file))
+    texts = list(translator.read_translations(read_lines(args.score, args.encoding), args.score))
+    require_same_length(args.file, len(lines), args.score, len(texts))
+    notices = Notices()
+    for start in range(0, len(lines), CHUNK_SENTENCES):
         chunk = slice(start, start + CHUNK_SENTENCES)
-        yield from (f"{p:.4f}" for p in translator.score(sentences[chunk], translations[chunk]))
+        yield from (f"{p:.4f}" for p in translator.score_lines(lines[chunk], texts[chunk], notices))
+    notices.say()

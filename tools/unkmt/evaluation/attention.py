@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from matplotlib.figure import Figure
 
 from unkmt.errors import UserError
 from unkmt.evaluation import drawing, figures
@@ -38,12 +39,12 @@ def attention_pictures(run: Run, lines: Collection[int]) -> Iterator[tuple[int, 
     for index, record, where in read_records(path, lines):
         require_fields(record, {"source": list, "output": list, "attention": dict}, where)
         if record["attention"].get("words"):
-            yield index, heat_map(record, where)
+            yield index, drawing.svg(heat_map(record, where))
         if "tree" in record and record["attention"]:
             yield index, draw_tree(record, where)
 
 
-def heat_map(record: dict[str, Any], where: str) -> str:
+def heat_map(record: dict[str, Any], where: str) -> Figure:
     source, output = ([drawing.printable(str(t)) for t in record[s]] for s in ("source", "output"))
     try:
         weights = np.array(record["attention"]["words"], dtype=float)
@@ -52,4 +53,4 @@ def heat_map(record: dict[str, Any], where: str) -> str:
     if not source or weights.shape != (len(output), len(source)):
         raise UserError(f'{where}: "words" needs {len(output)} rows of {len(source)} weights')
     with drawing.style():
-        return drawing.svg(figures.heat_map(source, output, weights))
+        return figures.heat_map(source, output, weights)

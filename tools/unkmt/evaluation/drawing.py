@@ -4,14 +4,21 @@ import io
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import matplotlib
 from matplotlib.figure import Figure
+
+from unkmt.errors import UserError
+from unkmt.files import atomic_write
+from unkmt.text.lines import write_lines
 
 with matplotlib.rc_context():  # importing it registers the font, but also changes the defaults
     import matplotlib_fontja
 
 FONT_FILE = matplotlib_fontja.get_font_ttf_path()
+PNG_DPI = 150
+MAX_PNG_SIDE = 8000  # pixels; a larger picture is drawn at a lower resolution
 
 
 @contextmanager
@@ -37,10 +44,29 @@ def style() -> Iterator[None]:
 def svg(figure: Figure) -> str:
     """The `<svg>` element alone, which serves as a file and inside a page."""
     text = io.StringIO()
-    figure.savefig(
-        text, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
-    )
+    with style():
+        figure.savefig(
+            text, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
+        )
     return text.getvalue()[text.getvalue().index("<svg") :]
+
+
+def picture_format(path: str | Path) -> str:
+    """The format that the name says. One that says none, such as `-`, gets SVG."""
+    name = Path(path).name.lower()
+    suffix = "svg" if name.endswith(".svg.gz") else Path(name).suffix[1:] or "svg"
+    if suffix not in ("svg", "png", "pdf"):
+        raise UserError(f"{path}: cannot draw a .{suffix} picture; name it .svg, .png or .pdf")
+    return suffix
+
+
+def save(figure: Figure, path: str | Path) -> None:
+    if (form := picture_format(path)) == "svg":
+        write_lines(path, [svg(figure)])
+        return
+    dpi = min(PNG_DPI, MAX_PNG_SIDE / max(figure.get_size_inches()))
+    with style(), atomic_write(path) as file:
+        figure.savefig(file, format=form, dpi=max(dpi, 10))  # below that, FreeType sets no text
 
 
 def printable(text: str) -> str:

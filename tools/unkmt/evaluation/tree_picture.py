@@ -45,6 +45,10 @@ class Layout:
 
 def draw_tree(record: dict[str, Any], where: str = "attention record") -> str:
     """An SVG of one line of an attention file. `where` names that line in errors."""
+    return svg(tree_figure(record, where))
+
+
+def tree_figure(record: dict[str, Any], where: str) -> Figure:
     require_fields(record, {"source": list, "output": list, "attention": dict}, where)
     tree = _read_tree(record, where)
     rankings = _read_rankings(record, tree, where)
@@ -61,7 +65,7 @@ def draw_tree(record: dict[str, Any], where: str = "attention record") -> str:
             row, column = divmod(index, columns)
             corner = (column * layout.width, row * layout.height)
             _draw_panel(axes, corner, layout, printable(str(word)), ranking)
-        return svg(figure)
+    return figure
 
 
 def _read_tree(record: dict[str, Any], where: str) -> Tree:

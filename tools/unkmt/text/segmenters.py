@@ -13,12 +13,13 @@ from unkmt.files import read_json, write_json
 from unkmt.text import subwords
 from unkmt.text.lines import (
     MAX_SENTENCE_CHARACTERS,
-    line_error,
     read_lines,
+    require_short,
     require_within_limit,
     split_tokens,
 )
 from unkmt.text.subwords import MARKER
+from unkmt.text.unknown import UNKNOWN_MARK
 from unkmt.text.vocabulary import SPECIALS
 
 FORMAT_VERSION = 1
@@ -43,9 +44,16 @@ class Segmenter(ABC):
     def segment_lines(self, lines: Iterable[str], origin: str | Path) -> Iterator[list[str]]:
         """Refuses a line that is too long, naming `origin` and the line's number."""
         for number, line in enumerate(lines, 1):
-            if len(line) > MAX_SENTENCE_CHARACTERS:
-                raise line_error(origin, number, f"over {MAX_SENTENCE_CHARACTERS} characters")
-            yield require_within_limit(self.segment(line), origin, number)
+            tokens = self.segment(require_short(line, origin, number))
+            yield require_within_limit(tokens, origin, number)
+
+    def segment_output(self, line: str) -> list[str]:
+        """Segment a translation, in which each `$UNK$` is one token that no vocabulary has."""
+        return self.segment(UNKNOWN_MARK.sub(" \ue000 " if self.over_words else "\ue000", line))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickled as its settings: MeCab's tagger and the caches cannot be."""
+        return segmenter_from_json, (self.as_json(), "a pickle")
 
     def as_json(self) -> dict[str, Any]:
         header = {"format": "unkmt segmenter", "version": FORMAT_VERSION, "kind": self.kind}

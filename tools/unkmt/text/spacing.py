@@ -26,6 +26,11 @@ def natural_text(tokens: Sequence[str], source: str, tokens_are_words: bool) -> 
     return _RUN.sub(lambda run: _spaced_as_in(source, run[0]), "".join(pieces))
 
 
+def side_by_side(first: str, second: str) -> str:
+    """Two sentences on one line."""
+    return first + " " * bool(_LETTER.match(second) and first[-1:].isascii() and first) + second
+
+
 def _spaced_as_in(source: str, run: str) -> str:
     if re.search(rf"(?<![{_LATIN}]){run}(?![{_LATIN}])", source):  # one word there too
         return run

@@ -6,6 +6,7 @@ import json
 import os
 import tarfile
 import threading
+import unicodedata
 import zipfile
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
@@ -49,6 +50,7 @@ FORMATS = {
     "japanese first": rows("{ja}\t{en}\n"),
     "windows": "\ufeff" + rows("{en}\t{ja}\r\n").removesuffix("\r\n"),
     "spaces": rows(" {en} \t{ja} \t\n").replace(" ", "  "),
+    "pasted": unicodedata.normalize("NFD", PLAIN.replace(" old", "\xa0o\xadld\u200b")),
     "blank rows": rows("\n{en}\t{ja}\n\t\n"),
     "header": "English\tJapanese\n" + PLAIN,
     "repeated header": rows("en\tja\n{en}\t{ja}\n"),
@@ -97,7 +99,7 @@ def test_every_format_gives_the_same_corpus(name):
 
 @pytest.mark.parametrize("order", [("a.en", "a.ja.gz"), ("a.ja.gz", "a.en")])
 def test_parallel_files_come_in_either_order_and_empty_sides_are_counted(order):
-    write_lines("a.en", ["No translation.", *(pair.en for pair in PAIRS)])
+    write_lines("a.en", ["No translation.", *(pair.en for pair in PAIRS), "", " "])
     write_lines("a.ja.gz", ["", *(pair.ja for pair in PAIRS)])
     assert corpus("--corpus", *order)["counts"]["empty"] == 1
     assert written() == sorted(PAIRS)

@@ -32,6 +32,7 @@ def read(line, tokens=TOKENS, segmenter=None):
         ("“Wi‑Fi” — «ﬁne»…", '"Wi-Fi" - "fine"...'),
         (unicodedata.normalize("NFD", "a café"), "a café"),
         ("a\tb\u2028c\x00d\r", "a b c d"),
+        ("\x1b[32mGo.\x1b[0m", "Go."),
         ("\u3000\xa0\u200b", ""),
     ],
 )

@@ -142,3 +142,8 @@ def test_score_gives_rare_recall_beside_unk(tmp_path, capsys):
     assert unkmt(capsys, "score", *files)[1].split()[:3] == ["unk", "1", "bleu"]
     scores = json.loads(unkmt(capsys, "score", *files, "--train", tmp_path / "hyp", "--json")[1])
     assert (scores["rare_words"], scores["rare_recall"]) == (6, 5 / 6)
+
+
+def test_a_dictionary_may_be_a_spreadsheets_csv(tmp_path):
+    (tmp_path / "d.csv").write_text('English,Japanese\r\nTom,トム\r\n"1,000",千\r\n', "utf-8-sig")
+    assert read_dictionary(tmp_path / "d.csv") == {"Tom": "トム", "1,000": "千"}

@@ -4,19 +4,22 @@ import http.client
 import re
 import shutil
 import tempfile
+import unicodedata
 import urllib.request
 from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import unquote
 
-from unkmt.errors import UserError
+from unkmt.errors import UserError, note
 from unkmt.text.corpus_table import TableLayout, read_table
-from unkmt.text.lines import line_error, read_lines
+from unkmt.text.lines import display_name, line_error, read_lines
 from unkmt.text.pairs import Corpus, Pair, mostly, tidy
 from unkmt.text.parallel_files import read_parallel
 
 _URL = re.compile(r"(?:https?|ftp|file)://[^/?#]*(?P<path>[^?#]*)", re.I)
 _EXAMPLE = re.compile(r"A: (?P<ja>[^\t]*)\t(?P<en>[^\t]*)\t*")
+# Not U+3000, which Japanese uses, nor the joiners that emoji need.
+_PASTED = str.maketrans("\xa0\u2007\u2009\u202f", "    ", "\xad\u200b\u200e\u200f\u2060\ufeff")
 
 
 def base_name(source: str) -> str:
@@ -30,8 +33,8 @@ def read_corpus(
 ) -> Corpus:
     """Every pair in one or two sources, those with an empty side included."""
     layout = layout or TableLayout()
-    texts = [_lines(source, encoding) for source in sources]
     names = [base_name(source) if _URL.match(source) else source for source in sources]
+    texts = [_plain(_lines(s, encoding), name) for s, name in zip(sources, names, strict=True)]
     if len(sources) == 1 and not _is_examples(texts[0]):
         return Corpus(Pair(names[0], names[0]), read_table(names[0], texts[0], layout))
     if layout != TableLayout():
@@ -39,6 +42,17 @@ def read_corpus(
     if len(sources) == 1:
         return Corpus(Pair(names[0], names[0]), _read_examples(names[0], texts[0]))
     return read_parallel(names, texts)
+
+
+def _plain(lines: list[str], name: str) -> list[str]:
+    """Without differences that no one can see, but that would make other tokens."""
+    plain = [unicodedata.normalize("NFC", line.translate(_PASTED)) for line in lines]
+    if changed := [n for n, (a, b) in enumerate(zip(lines, plain, strict=True), 1) if a != b]:
+        note(
+            f"{display_name(name)}: lines whose special spaces, invisible marks or separate "
+            f"accents were made plain: {len(changed)}, from line {changed[0]}"
+        )
+    return plain
 
 
 def _lines(source: str, encoding: str) -> list[str]:

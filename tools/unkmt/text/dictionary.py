@@ -13,6 +13,7 @@ from unkmt.errors import UserError
 from unkmt.text.corpus_table import ENGLISH_NAME, JAPANESE_NAME, ROLE_NAME, unquote
 from unkmt.text.lines import display_name, line_error, read_lines, write_lines
 from unkmt.text.pairs import JAPANESE, mostly
+from unkmt.text.table_rows import TAB, read_rows, separator_of
 
 ITERATIONS = 5
 MAX_WORDS = 100  # a longer pair says little about any one word, and costs its length squared
@@ -92,20 +93,19 @@ def write_dictionary(path: str | Path, dictionary: Mapping[str, str]) -> None:
 
 
 def read_dictionary(path: str | Path) -> dict[str, str]:
-    """`English<TAB>Japanese` lines in UTF-8, with or without a header."""
+    """`English<TAB>Japanese` lines or CSV in UTF-8, with or without a header."""
     entries = []
     try:
         lines = list(read_lines(path))
     except UserError as error:  # --encoding is the input's, and no remedy here
         raise UserError(re.sub("give its encoding.*", "save it as UTF-8", str(error))) from None
-    for number, line in enumerate(lines, 1):
-        match [unquote(cell.strip(" ")) for cell in line.rstrip(" \t").split("\t")]:
-            case [""]:
-                pass
-            case [source, target] if source and target:
+    separator = separator_of(lines)
+    for number, cells in read_rows(path, lines, separator):
+        match [unquote(cell) if separator == TAB else cell for cell in cells]:
+            case [source, target, *rest] if source and target and not any(rest):
                 entries.append((source, target))
             case _:
-                found = f"but found {line[:40]!r}"
+                found = f"but found {lines[number - 1][:40]!r}"
                 raise line_error(
                     path, number, f"expected a word, a tab and its translation, {found}"
                 )

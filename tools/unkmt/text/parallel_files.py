@@ -14,6 +14,9 @@ _INNER_TAB = re.compile(r"\S *\t\s*\S")
 
 
 def read_parallel(names: list[str], texts: list[list[str]]) -> Corpus:
+    shorter = min(map(len, texts))
+    if not any(line.strip() for lines in texts for line in lines[shorter:]):
+        texts = [lines[:shorter] for lines in texts]  # an editor's blank lines at the end
     require_same_length(names[0], len(texts[0]), names[1], len(texts[1]))
     swapped = mostly(JAPANESE, texts[0])
     if any(texts[0]) and (texts[0] == texts[1] or (swapped and mostly(JAPANESE, texts[1]))):

@@ -19,14 +19,14 @@ class Row(NamedTuple):
 
 
 def separator_of(lines: list[str]) -> str:
-    """The one that stands in the most lines; a tab wins a tie, and then the most regular."""
+    """A tab if most lines have one; else the mark that stands in more lines, or more evenly."""
     sample = [line for line in lines[:_SAMPLE] if line.strip()]
 
-    def merit(separator: str) -> tuple[int, bool, int]:
+    def merit(separator: str) -> tuple[int, int]:
         counts = Counter(line.count(separator) for line in sample if separator in line)
-        return counts.total(), separator == TAB, max(counts.values(), default=0)
+        return counts.total(), max(counts.values(), default=0)
 
-    return max((TAB, ",", ";"), key=merit)
+    return TAB if 2 * merit(TAB)[0] > len(sample) else max((TAB, ",", ";"), key=merit)
 
 
 def read_rows(path: str | Path, lines: list[str], separator: str, skip: int = 0) -> list[Row]:

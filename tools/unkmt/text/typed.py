@@ -14,7 +14,9 @@ import regex
 from unkmt.text.segmenters import Segmenter
 from unkmt.text.vocabulary import SPECIALS, UNK, Vocabulary
 
-_INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}")
+_INVISIBLE = regex.compile(
+    r"\p{Default_Ignorable_Code_Point}|\x1b\[[0-9;]*m"
+)  # terminal colours too
 # What NFKC leaves apart. The first match counts.
 _LOOKALIKES = {
     " ": regex.compile(r"[\p{White_Space}\p{Cc}]"),

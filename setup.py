@@ -80,7 +80,7 @@ setup(
         "subword-nmt",
         "threadpoolctl",
         "tqdm",
-        "unearth>=0.17",  # finds the pinned corpus where pip is set to look
+        "unearth>=0.15",  # finds the pinned corpus where pip is set to look
     ],
     extras_require={
         "cuda11": ["cupy-cuda11x", CUPY_NUMPY],

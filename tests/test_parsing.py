@@ -1,9 +1,12 @@
 import random
+import shutil
+import subprocess
 import sys
 from importlib.util import find_spec
 
 import pytest
 
+from toy import ROOT
 from unkmt.cli import main
 from unkmt.text.lines import MAX_TOKENS, read_sentences
 from unkmt.text.parsing import DEFAULT_MODEL, Word, binarise
@@ -141,3 +144,18 @@ def test_missing_spacy_says_what_to_install(parse, monkeypatch):
 def test_the_input_is_never_overwritten(parse):
     with pytest.raises(SystemExit, match="different files"):
         parse(["Hi"], "--tokens", "english")
+
+
+def test_a_failed_download_of_the_model_gets_one_line_and_another_remedy(tmp_path):
+    (tmp_path / "recipes").mkdir()
+    common = shutil.copy(ROOT / "recipes/common.sh", tmp_path / "recipes")
+    python = tmp_path / ".venv/bin/python"  # it has spaCy, but no model and no network
+    python.parent.mkdir(parents=True)
+    python.write_text('#!/bin/sh\ncase "$*" in *en_core*) echo Traceback >&2; exit 1;; esac\n')
+    python.chmod(0o755)
+    script = f"source '{common}'; UNKMT_PYTHON='{python}'; find_parser"
+    done = subprocess.run(["bash", "-c", script], capture_output=True, text=True)
+    (line,) = done.stderr.splitlines()
+    assert done.returncode == 2
+    assert "pip install FILE.whl" in line
+    assert "spacy download" not in line

@@ -2,8 +2,8 @@
 """Appendix B: list the frequent tokens of segmented text, each with a tab and its count."""
 
 from unkmt.cli import Parser
-from unkmt.errors import reported
-from unkmt.text.filters import add_filter_arguments, at_least, read_inputs
+from unkmt.guard import guarded
+from unkmt.text.filters import add_filter_arguments, at_least, parse_filter_arguments, read_inputs
 from unkmt.text.lines import read_sentences, write_lines
 from unkmt.text.vocabulary import THRESHOLD, frequent_tokens
 
@@ -18,11 +18,11 @@ def main() -> None:
         metavar="N",
         help=f"keep tokens seen N times or more (default: {THRESHOLD})",
     )
-    args = parser.parse_intermixed_args()
+    args = parse_filter_arguments(parser)
     entries = frequent_tokens(read_inputs(args, read_sentences), args.threshold)
     write_lines(args.output, (f"{token}\t{count}" for token, count in entries))
 
 
 if __name__ == "__main__":
-    with reported():
+    with guarded():
         main()

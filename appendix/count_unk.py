@@ -2,8 +2,8 @@
 """Appendix D: count the unknown words in translations, raw or re-tokenised by MeCab."""
 
 from unkmt.cli import Parser
-from unkmt.errors import reported
-from unkmt.text.filters import add_filter_arguments
+from unkmt.guard import guarded
+from unkmt.text.filters import add_filter_arguments, parse_filter_arguments
 from unkmt.text.lines import read_lines, write_lines
 from unkmt.text.unknown import count_unknown
 
@@ -11,7 +11,7 @@ from unkmt.text.unknown import count_unknown
 def main() -> None:
     parser = Parser(description=__doc__)
     add_filter_arguments(parser)
-    args = parser.parse_intermixed_args()
+    args = parse_filter_arguments(parser)
     paths = args.files or ["-"]
     counts = [sum(map(count_unknown, read_lines(path, args.encoding))) for path in paths]
     labels = [f"{path}\t" for path in paths] if len(paths) > 1 else [""]
@@ -21,5 +21,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    with reported():
+    with guarded():
         main()

@@ -4,6 +4,8 @@ set -euo pipefail
 
 root=$(CDPATH='' cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 own_options='' # a recipe's help on its own options: --NAME VALUE sets $own_NAME
+branches=() # the runs that the recipe is going to make with enter_branch
+segmented_data='' # a folder that stands for text/, in a recipe that splits no corpus
 source_segmenter=words target_segmenter=words bpe_dropout=()
 
 fail() {
@@ -34,7 +36,7 @@ absolute() {
 }
 
 read_options() {
-  scale=thesis out='' gpu=-1 corpus_flags=() extra_flags=()
+  scale=thesis out='' gpu=-1 corpus_flags=() corpus_sources=() extra_flags=()
   while (($#)); do
     case $1 in
       -h | --help) usage && exit ;;
@@ -53,11 +55,15 @@ read_options() {
     fi
     case $option in
       --scale) scale=${values[0]} ;;
-      --out) out=$(absolute "${values[0]}") ;;
+      --out)
+        [[ ${values[0]} ]] || fail "--out is empty; name a folder"
+        out=$(absolute "${values[0]}")
+        ;;
       --gpu) gpu=${values[0]} ;;
       --corpus)
-        corpus_flags+=(--corpus)
-        for path in "${values[@]}"; do corpus_flags+=("$(absolute "$path")"); done
+        corpus_sources=(--corpus)
+        for path in "${values[@]}"; do corpus_sources+=("$(absolute "$path")"); done
+        corpus_flags+=("${corpus_sources[@]}")
         ;;
       *)
         if [[ $own_options == *" $option "* ]]; then
@@ -89,6 +95,13 @@ find_python() {
 
 unkmt() { "$python" -m unkmt "$@"; }
 
+# claim FOLDER...: stop if a run in any of them would destroy an input or someone else's file.
+# It runs in the user's folder, and -P keeps that folder's modules out of the way.
+claim() {
+  "$python" -P -m unkmt claim "$@" ${corpus_sources[@]+"${corpus_sources[@]}"} \
+    ${segmented_data:+--data "$segmented_data"}
+}
+
 # begin NAME OPTIONS...: read the options, set up, and enter the run's folder.
 begin() {
   read_options "${@:2}"
@@ -97,6 +110,9 @@ begin() {
   find_python '' unkmt.cli
   ((gpu < 0)) || "$python" -m unkmt.devices "$gpu"
   out=${out:-$PWD/runs/$scale/$name}
+  local folders=("$out")
+  for branch in ${branches[@]+"${branches[@]}"}; do folders+=("$out/$branch"); done
+  claim "${folders[@]}"
   mkdir -p "$out"
   cd "$out"
   exec 9>>.lock
@@ -122,6 +138,7 @@ find_parser() {
 # enter_branch NAME [FOLDER]: a run of its own below $out, which shares corpus, text and FOLDER.
 enter_branch() {
   name=$1
+  claim "$out/$name"
   mkdir -p "$out/$name"
   cd "$out/$name"
   for shared in corpus text "${@:2}"; do [[ -e $shared ]] || ln -s "../$shared" "$shared"; done
@@ -133,8 +150,9 @@ forwarding_signals() {
   local child=$!
   trap 'kill "$child" 2>/dev/null; wait "$child" || true; exit 143' TERM
   trap 'kill "$child" 2>/dev/null; wait "$child" || true; exit 130' INT
+  trap 'kill "$child" 2>/dev/null; wait "$child" || true; exit 129' HUP
   wait "$child"
-  trap - INT TERM
+  trap - HUP INT TERM
 }
 
 stage() { forwarding_signals "$python" -m unkmt stage "$@"; }

@@ -5,6 +5,7 @@ source "$(dirname "$(readlink -f "$0")")/common.sh" || exit
 read_options "$@"
 find_python '' unkmt.cli
 out=${out:-$PWD/runs/$scale}
+claim "$out"/pattern{1,2,3}
 
 for pattern in pattern1 pattern2 pattern3; do
   forwarding_signals bash "$root/recipes/run_$pattern.sh" \

@@ -12,14 +12,10 @@ refuse_seed_flag
 [[ ${own_data:-} ]] || fail "name the corpus's folder with --data DIR"
 [[ ${own_models:-4} =~ ^[1-9][0-9]*$ ]] || fail "--models must be a number from 1"
 [[ -z ${corpus_flags[*]:-} ]] || fail "${corpus_flags[0]} does not apply here; the data are --data"
-data=$(absolute "$own_data")
+segmented_data=$(absolute "$own_data")
 begin small_parallel_enja --out runs/small_parallel_enja "$@"
 
-mkdir -p text
-for file in {train,dev,test}.{en,ja}; do
-  [[ -f $data/$file ]] || fail "$data has no $file"
-  cmp -s "$data/$file" "text/$file" || install -m 644 "$data/$file" "text/$file"
-done
+claim "$out" --copy
 build_vocabularies 2
 
 network=(-D 192 -H 192 --batch-size 256 --lrate 0.008 --weight-decay 0.4 --dropout-rate 0.2

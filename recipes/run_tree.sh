@@ -2,6 +2,7 @@
 # The talk's five models of attention over phrase structure, in folders below --out. Try --help.
 # shellcheck source=recipes/common.sh
 source "$(dirname "$(readlink -f "$0")")/common.sh" || exit
+branches=(tree-{a-1,a-2,b,c-1,c-2})
 begin tree "$@"
 find_parser
 

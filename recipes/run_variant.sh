@@ -10,6 +10,12 @@ own_options='
   --unknown LIST                also decode in these ways: suppress,copy,dictionary
   --name NAME                   default: variant
 '
+read_options "$@"
+IFS=, read -r -a treatments <<<"${own_unknown:-}"
+for treatment in ${treatments[@]+"${treatments[@]}"}; do
+  [[ $treatment =~ ^(suppress|copy|dictionary)$ ]] || fail "--unknown has no $treatment"
+  branches+=("${own_name:-variant}-$treatment")
+done
 begin variant "$@"
 refuse_seed_flag
 case ${own_training:-pattern} in
@@ -18,10 +24,6 @@ case ${own_training:-pattern} in
   *) fail "--training must be pattern or best" ;;
 esac
 merges=${own_merges:-$merges}
-IFS=, read -r -a treatments <<<"${own_unknown:-}"
-for treatment in ${treatments[@]+"${treatments[@]}"}; do
-  [[ $treatment =~ ^(suppress|copy|dictionary)$ ]] || fail "--unknown has no $treatment"
-done
 
 split_corpus ${selection[@]+"${selection[@]}"}
 prepare en "${own_source:-words}" "$merges" "$threshold"

@@ -178,7 +178,7 @@ def test_a_bad_corpus_gets_one_line_and_no_output(message):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ("out/train.en out/train.ja", "would be overwritten"),
+        ("out/train.en ja", "would be overwritten"),
         ("en short", "en has 2 lines but short has 1"),
         ("en en", "same language"),
         ("empty empty", "no sentence pairs"),
@@ -190,6 +190,8 @@ def test_a_bad_corpus_gets_one_line_and_no_output(message):
 )
 def test_bad_arguments_are_explained(arguments, message):
     files = {"en": ["A cat.", "A dog."], "ja": ["猫。", "犬。"], "short": ["猫。"], "empty": []}
+    if "out/" in arguments:
+        files["out/train.en"] = files["en"]
     for name, lines in files.items():
         write_lines(name, lines)
     with pytest.raises(SystemExit, match=message):

@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -14,8 +15,9 @@ import pytest
 from made_up_runs import unkmt
 from toy import DATA, ROOT
 from unkmt import Translator, read_dictionary
-from unkmt.files import exclusive
-from unkmt.text.lines import read_lines, read_sentences
+from unkmt.files import exclusive, write_json
+from unkmt.text.corpus import FILE_NAMES
+from unkmt.text.lines import read_lines, read_sentences, write_lines
 from unkmt.text.segmenters import Segmenter
 
 NOUNS = {
@@ -55,6 +57,14 @@ def folder(tmp_path):
     ]
     (folder / "my pairs.tsv").write_text("".join(rows), encoding="utf-8")
     return folder
+
+
+@pytest.fixture
+def hangups():
+    """Children inherit an ignored SIGHUP, as when the tests run under nohup."""
+    before = signal.signal(signal.SIGHUP, signal.SIG_DFL)
+    yield
+    signal.signal(signal.SIGHUP, before)
 
 
 def start(folder, name, *options):
@@ -134,12 +144,91 @@ def test_a_url_is_read_again_and_extra_flags_reach_their_stage(folder):
     assert (result["epochs"], result["search"]["beam_size"]) == (1, 2)
 
 
-def test_a_signal_to_the_recipe_reaches_training(folder):
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_to_the_recipe_reaches_training(number, folder, hangups):
     with start(folder, "pattern1", *SMALL, "-E", "9999") as process:
         next(line for line in process.stdout if "Train END" in line)
-        process.send_signal(signal.SIGTERM)
+        process.send_signal(number)
         assert "# Stopped" in process.stdout.read()
-    assert process.returncode == 143
+    assert process.returncode == 128 + number
+
+
+def test_a_stage_passes_a_hangup_on(folder, hangups):
+    child = "trap 'exit 7' HUP; sleep 0.3; echo ready; for n in {1..100}; do sleep 0.1; done"
+    command = [sys.executable, "-m", "unkmt", "stage", "s", "--", "bash", "-c", child]
+    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE) as process:
+        next(line for line in process.stdout if b"ready" in line)
+        process.send_signal(signal.SIGHUP)
+    assert process.returncode == 7
+
+
+def test_a_hangup_stops_a_sweep_at_a_checkpoint(folder, hangups):
+    command = [sys.executable, "-m", "unkmt", "sweep", "--out", "out", "--corpus", "my pairs.tsv"]
+    log = folder / "out/chars-t3-s1/log.txt"
+    grid = "--segmenter", "chars", *SMALL, "-E", "9999"
+    with subprocess.Popen([*command, *grid], cwd=folder) as process:
+        while process.poll() is None and not (log.exists() and b"Train END" in log.read_bytes()):
+            time.sleep(0.05)
+        process.send_signal(signal.SIGHUP)
+    assert process.returncode == 129
+    assert b"# Stopped" in log.read_bytes()
+
+
+def tree_of(folder):
+    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
+@pytest.mark.parametrize(
+    ("name", "mine", "options"),
+    [
+        ("pattern1", "text/train.ja", ["--corpus", "out/text/train.ja"]),
+        ("pattern2", "corpus/test.ja", []),
+        ("pattern3", "text/bpe.json", []),
+        ("best", "model/model.epoch3", ["--overwrite"]),
+        ("best", "result.json", []),
+        ("all", "pattern3/test.out", []),
+        ("tree", "tree-c-2/test.out", []),
+        ("variant", "variant-dictionary/dictionary.tsv", ["--unknown", "dictionary"]),
+    ],
+)
+def test_a_recipe_stays_out_of_a_folder_with_the_users_files(name, mine, options, folder):
+    write_lines(folder / "out" / mine, ["mine"])
+    before = tree_of(folder)
+    output = recipe(folder, name, *options, succeeds=False)
+    assert f"{mine} " in output and "would be overwritten" in output
+    assert tree_of(folder) == before
+
+
+@pytest.mark.parametrize("mine", ["text/train.en", "log.txt"])
+def test_a_sweep_checks_every_folder_before_its_first_run(mine, folder):
+    write_lines(folder / "out/unigram-m2000-t3-s1" / mine, ["mine"])
+    before = tree_of(folder)
+    assert f"{mine} would be overwritten" in sweep(folder).stderr
+    assert tree_of(folder) == before
+
+
+def test_a_run_is_not_made_from_its_own_files(folder, capsys):
+    write_json(folder / "stages/corpus.json", {"command": [], "inputs": {}, "outputs": {}})
+    write_lines(folder / "text/train.en", ["mine"])
+    assert unkmt(capsys, "claim", folder)[0] is None
+    assert "is an input" in unkmt(capsys, "claim", folder, "--corpus", folder / "text/train.en")[0]
+
+
+def test_a_run_stopped_in_its_first_stage_is_ours_but_an_older_file_is_not(folder, capsys):
+    (folder / ".lock").touch()
+    write_lines(folder / "corpus/train.en", ["half a split"])
+    assert unkmt(capsys, "claim", folder)[0] is None
+    os.utime(folder / "corpus/train.en", (0, 0))
+    assert "would be overwritten" in unkmt(capsys, "claim", folder)[0]
+    os.utime(folder / "corpus/train.en")
+    corpus = "corpus", "--corpus", folder / "my pairs.tsv", "--out", folder / "corpus"
+    assert unkmt(capsys, *corpus)[0] is None
+
+
+def test_the_users_own_split_is_not_taken_for_a_runs_text(folder, capsys):
+    for name in FILE_NAMES:
+        write_lines(folder / "text" / name, ["mine"])
+    assert "would be overwritten" in unkmt(capsys, "claim", folder, "--data", folder / "text")[0]
 
 
 def test_a_second_recipe_on_one_folder_is_refused(folder):
@@ -149,7 +238,12 @@ def test_a_second_recipe_on_one_folder_is_refused(folder):
 
 @pytest.mark.parametrize(
     ("options", "cause"),
-    [(["--scale", "huge"], "--scale"), (["--fast"], "--fast"), (["--gpu", "99"], "GPU")],
+    [
+        (["--scale", "huge"], "--scale"),
+        (["--fast"], "--fast"),
+        (["--gpu", "99"], "GPU"),
+        (["--out", ""], "--out is empty"),
+    ],
 )
 def test_bad_options_stop_before_any_work(options, cause, folder):
     output = recipe(folder, "pattern1", *options, succeeds=False)

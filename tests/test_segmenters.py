@@ -91,8 +91,9 @@ def test_segmenting_then_joining_gives_every_line_back(
     tmp_path_factory, lines, seen, threshold, over_words
 ):
     path = tmp_path_factory.getbasetemp() / "round-trip"
-    save_segmenter(learn_bpe(lines * 2 + seen, seen, 30, threshold, over_words), path)
-    for segmenter in (load_segmenter(path), Words(), Characters()):
+    saved = path.with_suffix(".json")
+    save_segmenter(learn_bpe(lines * 2 + seen, seen, 30, threshold, over_words), saved)
+    for segmenter in (load_segmenter(saved), Words(), Characters()):
         write_lines(path, (" ".join(segmenter.segment(line)) for line in lines))
         joined = [segmenter.join(tokens) for tokens in read_sentences(path)]
         assert joined == [line.replace(" ", "").replace("\t", "") for line in lines]

@@ -58,7 +58,7 @@ def test_the_command_learns_segments_and_joins(tmp_path, capfd):
     assert all(UNK not in Vocabulary.read(vocabulary).encode(t) for t in read_sentences(out))
     segment("unigram", "--join", out)
     assert capfd.readouterr().out.splitlines() == list(read_lines(GOLDEN / "ja_new.txt"))
-    with pytest.raises(SystemExit, match="is an input"):
+    with pytest.raises(SystemExit, match="two outputs"):
         segment(*learn, "--model", vocabulary)
 
     for damage in "", "AAAA", "not base64", 5:

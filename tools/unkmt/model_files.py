@@ -16,8 +16,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from LSTMEncDecAttn import ATTENTIONS, ENCODERS, Config, EncoderDecoder
+from unkmt import guard
 from unkmt.errors import UserError
-from unkmt.files import atomic_write, write_json
+from unkmt.files import atomic_write, open_input, write_json
 from unkmt.layout import Layout, layout_of
 from unkmt.text.vocabulary import Vocabulary
 
@@ -83,7 +84,7 @@ def require_known_version(path: str | Path, record: Mapping[str, Any]) -> None:
 @contextmanager
 def reading(path: str | Path, what: str) -> Iterator[Any]:
     """Open a file. A damaged one can make a parser raise nearly anything: report that in a line."""
-    with Path(path).open("rb") as file:
+    with open_input(path) as file:
         try:
             yield file
         except (UserError, MemoryError):
@@ -98,6 +99,8 @@ def setting_beside(weights: Path) -> Path:
 
 
 def write_setting(path: str | Path, setting: Setting) -> None:
+    if guard.is_input(Path(path)) and read_setting(path) == setting:  # as with `-S m.setting -O m`
+        return
     write_json(path, setting.as_json())
 
 
@@ -154,7 +157,7 @@ def _read_pickle(path: str | Path, content: bytes) -> tuple[Config, list[list[st
 
 def write_arrays(path: str | Path, layout: Layout, extra: Mapping[str, bytes] = {}) -> None:
     """An npz archive, written an array at a time to need little memory."""
-    with atomic_write(path) as file, zipfile.ZipFile(file, "w") as archive:
+    with atomic_write(path, guard.Kind.WEIGHTS) as file, zipfile.ZipFile(file, "w") as archive:
         for name, stored in layout.items():  # ZipInfo's fixed date: equal weights, equal files
             with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, stored.get(), allow_pickle=False)

@@ -1,8 +1,6 @@
 """Running recipes/run_variant.sh for each cell of a grid, side by side."""
 
-import json
 import os
-import shutil
 import signal
 import subprocess
 import sys
@@ -11,14 +9,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from unkmt.cores import thread_limit, usable_cores
 from unkmt.errors import UserError
+from unkmt.files import copy_file, open_log, read_json
+from unkmt.guard import folders
+from unkmt.guard.runs import claim_run
+from unkmt.signals import ending_signals
 from unkmt.text.lines import write_lines
 
 PLAIN = ("words", "chars")
 SEGMENTERS = (*PLAIN, "bpe", "bpe-words", "bpe-dropout", "unigram", "unigram-words")
 TREATMENTS = ("suppress", "copy", "dictionary")
 LOG = "log.txt"
-THREAD_COUNTS = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS")
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,17 @@ def recipe() -> Path:
     return root / "recipes" / "run_variant.sh"
 
 
+def claim_cells(cells: Sequence[Cell], out: Path, treatments: Sequence[str]) -> None:
+    """Refuse now what any run of the sweep would refuse in its turn."""
+    for cell in cells:
+        folder = out / cell.name
+        claim_run(folder)
+        for treatment in treatments if cell.target == "words" else ():
+            claim_run(folder / f"{cell.name}-{treatment}")
+        if not (folders.is_run(folder) or (out / folders.SWEEP_LOCK).exists()):
+            folders.require_none([folder / LOG], folder, "a run folder")
+
+
 def run_cells(
     cells: Sequence[Cell],
     out: Path,
@@ -58,12 +71,13 @@ def run_cells(
     jobs: int | None,
 ) -> None:
     """Small networks gain little from threads, so each core gets a run of its own."""
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    cores = usable_cores()
     jobs = min(jobs or cores, len(cells))
-    environment = dict.fromkeys(THREAD_COUNTS, str(max(1, cores // jobs))) | os.environ
+    environment = thread_limit(max(1, cores // jobs)) | os.environ
     environment["UNKMT_PYTHON"] = sys.executable
     waiting, running = list(cells), dict[Cell, subprocess.Popen[bytes]]()
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    for number in ending_signals():
+        signal.signal(number, lambda number, _: sys.exit(128 + number))
     write_lines("-", [f"Runs: {len(cells)}, {jobs} at a time, each with a {LOG} below {out}"])
     try:
         while waiting or running:
@@ -92,11 +106,10 @@ def _start(
     folder = out / cell.name
     if not folder.exists():
         _borrow_preparation(cell, out)
-    folder.mkdir(exist_ok=True)
     own = vars(cell) | {"name": cell.name, "out": folder}
     own["unknown"] = ",".join(treatments) if cell.target == "words" else ""
     flags = [f"--{name}={value}" for name, value in own.items()]
-    with (folder / LOG).open("ab") as log:
+    with open_log(folder / LOG) as log:
         return subprocess.Popen(
             ["bash", recipe(), *flags, *options],
             stdin=subprocess.DEVNULL,
@@ -109,9 +122,9 @@ def _start(
 def _borrow_preparation(cell: Cell, out: Path) -> None:
     """Copy the text of a finished run with another seed. The stages check what they find."""
     if finished := next(out.glob(f"{cell.variant}-s[0-9]*/result.json"), None):
-        for part in "corpus", "text", "stages":
-            if (finished.parent / part).is_dir():
-                shutil.copytree(finished.parent / part, out / cell.name / part)
+        for part in "stages", "corpus", "text":  # the stages first: they mark the folder as a run
+            for path in filter(Path.is_file, (finished.parent / part).glob("*")):
+                copy_file(path, out / cell.name / part / path.name)
 
 
 def _outcome(folder: Path, status: int) -> str:
@@ -119,6 +132,6 @@ def _outcome(folder: Path, status: int) -> str:
         lines = (folder / LOG).read_text(encoding="utf-8", errors="replace").splitlines()
         cause = lines[-1].removeprefix("error: ") if lines else f"status {status}"
         raise UserError(f"{folder}: {cause}")
-    result = json.loads((folder / "result.json").read_bytes())
+    result = read_json(folder / "result.json")
     recall = "none" if result["rare_recall"] is None else f"{result['rare_recall']:.3f}"
     return f"{result['unk']} UNK, rare recall {recall}, bleu {result['bleu']:.3f}"

@@ -19,6 +19,7 @@ from unkmt.devices import choose_gpu
 from unkmt.errors import UserError
 from unkmt.examples import Example
 from unkmt.files import read_json, sha256, write_json
+from unkmt.guard import folders, kinds
 from unkmt.model_files import (
     FORMAT_VERSION,
     Setting,
@@ -80,6 +81,8 @@ def write_manifest(
         raise UserError(f"{weights}: the {encoder} encoder needs trees; use LSTMEncDecAttn.py")
     if outside := [path for path in ensemble if not path.parent.samefile(weights.parent)]:
         raise UserError(f"{outside[0]} must be in the folder of {weights}")
+    if kinds.is_foreign(path := weights.with_name(MANIFEST)) and not folders.in_own_stage(path):
+        raise UserError(f"{path} would be overwritten, and unkmt did not write it; move it away")
     load_partners(setting, ensemble)  # refuses one that does not fit
     manifest = {
         "format_version": FORMAT_VERSION,
@@ -90,7 +93,7 @@ def write_manifest(
         "ensemble": [path.name for path in ensemble],
         "search": vars(search),
     }
-    write_json(weights.with_name(MANIFEST), manifest)
+    write_json(path, manifest)
 
 
 def _checked(options: SearchOptions) -> SearchOptions:

@@ -5,7 +5,7 @@ import importlib
 import sys
 from typing import NoReturn
 
-from unkmt.errors import reported
+from unkmt.guard import guarded
 
 COMMANDS = {
     "corpus": "fetch or read a parallel corpus, and split it into train, dev and test",
@@ -20,6 +20,7 @@ COMMANDS = {
     "sweep": "train and score a grid of segmenters, sizes, thresholds and seeds",
     "draw-tree": "draw the phrases that each output word attended to",
     "stage": "run a recipe's command unless its output is up to date",
+    "claim": "refuse a folder where a recipe would destroy something",
     "lock": "keep a second recipe out of a folder",
     "result": "write a recipe's result.json and summary",
     "record": "copy the shareable part of runs, for recipes/results",
@@ -44,5 +45,5 @@ def main(argv: list[str] | None = None) -> None:
             module.add_arguments(command)
             command.set_defaults(run=module.run)
     args = parser.parse_args(argv)
-    with reported():
+    with guarded():
         args.run(args)

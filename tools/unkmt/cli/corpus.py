@@ -3,11 +3,13 @@
 import argparse
 from pathlib import Path
 
+from unkmt import guard
 from unkmt.errors import UserError, note
 from unkmt.files import write_json
+from unkmt.guard import Kind, folders
 from unkmt.text import origins, tanaka
 from unkmt.text.corpus import FILE_NAMES, HELD_OUT, RECORD, Split, is_within, split_corpus
-from unkmt.text.corpus_files import base_name, read_corpus
+from unkmt.text.corpus_files import base_name, local_files, read_corpus
 from unkmt.text.corpus_table import TableLayout
 from unkmt.text.filters import at_least
 from unkmt.text.lines import add_encoding_option, write_lines
@@ -60,6 +62,7 @@ def add_corpus_options(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    _plan(args)
     corpus = _read(args)
     pairs = [pair for pair in corpus.pairs.values() if _is_whole(pair)]
     source = " ".join(map(base_name, args.corpus)) or tanaka.NAME
@@ -74,7 +77,8 @@ def run(args: argparse.Namespace) -> None:
         "dev": len(split.dev),
         "test": len(split.test),
     }
-    (args.out / RECORD).unlink(missing_ok=True)  # it must never describe a half-written split
+    # The record must never describe a half-written split, but must still show whose folder it is.
+    write_json(args.out / RECORD, {"split_sha256": None})
     split.write(args.out)
     record = {
         "source": source,
@@ -96,6 +100,17 @@ def run(args: argparse.Namespace) -> None:
     summary = "{pairs} pairs: {train} train, {dev} dev, {test} test".format(**counts)
     skipped = f"; skipped {counts['empty']} more with an empty side" if counts["empty"] else ""
     write_lines("-", [f"{source}: {summary} in {args.out}{skipped}"])
+
+
+def _plan(args: argparse.Namespace) -> None:
+    texts, record = [args.out / name for name in FILE_NAMES], args.out / RECORD
+    guard.reads(*local_files(args.corpus))
+    if own := next(filter(guard.is_input, [*texts, record]), None):
+        raise UserError(f"{own} is an input, and would be overwritten; choose another --out")
+    if not folders.is_corpus(args.out.resolve()):
+        folders.require_none([*texts, record], args.out, "a corpus folder")
+    guard.plan(*texts, kind=Kind.SPLIT)
+    guard.plan(record, kind=Kind.CORPUS_RECORD)
 
 
 def _is_whole(pair: Pair) -> bool:
@@ -134,10 +149,6 @@ def _read(args: argparse.Namespace) -> Corpus:
         raise UserError("--corpus takes one file, or an English and a Japanese file")
     if args.columns and args.columns[0] == args.columns[1]:
         raise UserError("--columns takes two different columns")
-    outputs = [(args.out / name).resolve() for name in (*FILE_NAMES, RECORD)]
-    for source in args.corpus:
-        if Path(source).resolve() in outputs:
-            raise UserError(f"{source} would be overwritten; choose another --out")
     layout = TableLayout(args.columns and tuple(args.columns), args.skip_lines, args.quotes)
     if args.corpus:
         return read_corpus(args.corpus, args.encoding, layout)

@@ -3,8 +3,8 @@
 import argparse
 import sys
 
+from unkmt import guard
 from unkmt.errors import UserError
-from unkmt.files import require_safe_outputs
 from unkmt.text import subwords
 from unkmt.text.dictionary import MAX_WORDS, learn_dictionary, write_dictionary
 from unkmt.text.lines import add_encoding_option, read_sentences, require_same_length
@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    require_safe_outputs([args.output], [args.source, args.target])
+    guard.plan(args.output, inputs=[args.source, args.target])
     sources, targets = (
         [list(map(sys.intern, subwords.words(s))) for s in read_sentences(path, args.encoding)]
         for path in (args.source, args.target)

@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from unkmt import guard
 from unkmt.errors import UserError
 from unkmt.evaluation.attention import read_records
 from unkmt.evaluation.drawing import picture_format, save
@@ -23,6 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    guard.plan(args.output, inputs=[args.attention])
     picture_format(args.output)  # refuses it before any work
     for _, record, where in read_records(args.attention, [args.line - 1]):
         save(tree_figure(record, where), args.output)

@@ -15,6 +15,7 @@ from typing import BinaryIO
 from tqdm import tqdm
 
 from LSTMEncDecAttn import ENCODERS
+from unkmt import guard
 from unkmt.cli.network_flags import (
     config_from,
     flags_of,
@@ -23,9 +24,9 @@ from unkmt.cli.network_flags import (
     training_options_from,
 )
 from unkmt.devices import choose_gpu, keep_freed_memory
-from unkmt.errors import UserError, reported
+from unkmt.errors import UserError
 from unkmt.examples import Example, TextFiles, read_examples, read_sources, warn_if_unsegmented
-from unkmt.files import atomic_write, require_safe_outputs, sha256
+from unkmt.files import atomic_write, sha256
 from unkmt.layout import initialise
 from unkmt.model_files import (
     Setting,
@@ -53,7 +54,8 @@ DEFAULT_PREFIX = "model"
 def main(argv: list[str] | None = None) -> None:
     args = parser().parse_args(argv)
     keep_freed_memory()
-    with reported():
+    with guard.guarded():
+        guard.reads(*_input_files(args))
         if args.train_test_mode == "test":
             run_test(args)
             return
@@ -61,6 +63,12 @@ def main(argv: list[str] | None = None) -> None:
             stopped_by = run_training(args, team)
         if stopped_by:
             sys.exit(128 + stopped_by)
+
+
+def _input_files(args: Namespace) -> list[Path]:
+    """Every flag that is a path, needed in this mode or not. -O is a string."""
+    values = [value for name, value in vars(args).items() if name != "attention_file"]
+    return [value for value in values + args.ensemble if isinstance(value, Path)]
 
 
 def require(args: Namespace, purpose: str, *names: str) -> None:
@@ -122,10 +130,8 @@ def run_training(args: Namespace, team: Team) -> int:
 
     with nullcontext() if team.rank else files.locked():
         setting = setting_from(args)
-        if args.overwrite and args.init_model and not team.rank:
-            for path in [*files.models(), files.checkpoint]:
-                if path.resolve() == args.init_model.resolve():
-                    raise UserError(f"--overwrite would delete {path}; choose another output")
+        if not team.rank:
+            files.plan(args.setting)
         if args.init_model:
             model = load_model(setting, args.init_model, options.dropout_rate)
         else:
@@ -187,9 +193,7 @@ def run_test(args: Namespace) -> None:
         raise UserError("translating runs in one process; start it without mpiexec")
     gpu = choose_gpu(args.gpu_enc, args.gpu_dec, args.embeddings_always_cpu)
     setting = setting_from(args)
-    inputs = args.enc_data_file, args.enc_tree_file, args.init_model, args.setting
-    more_inputs = args.unk_dictionary, *args.ensemble
-    require_safe_outputs([args.output, args.attention_file], inputs + more_inputs)
+    guard.plan(args.output or None, args.attention_file, kind=guard.Kind.DECODED)
     options = SearchOptions(**given_search(args))
 
     text = TextFiles(args.enc_data_file, None, args.enc_tree_file, args.encoding)

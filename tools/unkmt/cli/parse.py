@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from unkmt.errors import UserError
+from unkmt import guard
 from unkmt.text.lines import (
     MAX_SENTENCE_CHARACTERS,
     add_encoding_option,
@@ -33,9 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 @naming_the_original()
 def run(args: argparse.Namespace) -> None:
-    paths = [p.resolve() for p in (args.file, args.output, args.tokens) if p and str(p) != "-"]
-    if len(set(paths)) < len(paths):
-        raise UserError("FILE, --output and --tokens must be different files")
+    guard.plan(args.output, args.tokens, inputs=[args.file])
     lines = list(read_lines(args.file, args.encoding, MAX_SENTENCE_CHARACTERS))
     parser = DependencyParser(args.model)
     tokenise = split_tokens if args.tokenised else parser.tokenise

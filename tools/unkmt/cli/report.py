@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from unkmt import guard
 from unkmt.cli.compare import add_comparison_arguments
 from unkmt.errors import UserError
 from unkmt.evaluation.comparison import compare
@@ -28,6 +29,7 @@ def run(args: argparse.Namespace) -> None:
         raise UserError("name what to write, with -o FILE or --picture FILE.png")
     if args.picture and Path(args.picture).suffix.lower() not in ("", ".png"):
         raise UserError(f"{args.picture}: the overview is drawn as a PNG; name it FILE.png")
+    guard.plan(args.output, args.picture)
     groups = compare(load_runs(args.folders), with_audit=bool(args.output), baseline=args.baseline)
     if args.output:
         write_lines(args.output, [render_page(groups)])

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from unkmt import guard
 from unkmt.evaluation import published
 from unkmt.evaluation.result import RESULT, build_result, read_test_text
 from unkmt.evaluation.scores import describe
@@ -28,6 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    guard.plan(args.folder / RESULT, kind=guard.Kind.RESULT)
     result = build_result(args.folder, args.name, args.scale)
     summary = [*_samples(args.folder), *_figures(result)]
     write_json(args.folder / RESULT, result)

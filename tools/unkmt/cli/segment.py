@@ -1,10 +1,9 @@
 """`unkmt segment`: split text into words, characters or subwords, or join it again."""
 
 import argparse
-from pathlib import Path
 
+from unkmt import guard
 from unkmt.errors import UserError
-from unkmt.files import require_safe_outputs
 from unkmt.text.filters import add_filter_arguments, at_least, read_inputs
 from unkmt.text.lines import (
     MAX_SENTENCE_CHARACTERS,
@@ -76,20 +75,20 @@ def run(args: argparse.Namespace) -> None:
     learning = {name: getattr(args, name) for name in LEARNING_OPTIONS if hasattr(args, name)}
     if (learning or args.vocabulary) and not args.learn:
         raise UserError("--vocabulary, --merges, --threshold and --over-words go with --learn")
-    if args.learn:
-        _learn(args, learning)
+    guard.reads(*args.files, *args.learn or [args.model])
+    guard.plan(args.output, args.vocabulary)
+    learnt = _learn(args, learning) if args.learn else None
     if args.join:
         write_lines(args.output, map(Segmenter.join, read_inputs(args, read_sentences)))
     elif args.files or not args.learn:
-        write_lines(args.output, map(" ".join, read_inputs(args, _segmenter(args).segment_file)))
+        segmenter = learnt or _segmenter(args)
+        write_lines(args.output, map(" ".join, read_inputs(args, segmenter.segment_file)))
 
 
-def _learn(args: argparse.Namespace, options: dict) -> None:
+def _learn(args: argparse.Namespace, options: dict) -> Segmenter:
     if not args.model or args.join or (args.output != "-" and not args.files):
         raise UserError("--learn needs --model FILE to save to, and takes no --join or bare -o")
-    if Path(args.model).resolve() in [Path(path).resolve() for path in args.learn + args.files]:
-        raise UserError(f"{args.model}: --model would overwrite this text")
-    require_safe_outputs([args.vocabulary], [*args.learn, *args.files, args.model, args.output])
+    guard.plan(args.model, kind=guard.Kind.SEGMENTER)
     target, *others = (
         list(read_lines(path, args.encoding, MAX_SENTENCE_CHARACTERS)) for path in args.learn
     )
@@ -101,6 +100,7 @@ def _learn(args: argparse.Namespace, options: dict) -> None:
     if args.vocabulary:
         entries = network_vocabulary(segmenter, target, options.get("threshold", THRESHOLD))
         write_lines(args.vocabulary, (f"{token}\t{count}" for token, count in entries))
+    return segmenter
 
 
 def _segmenter(args: argparse.Namespace) -> Segmenter:

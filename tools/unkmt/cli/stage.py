@@ -4,6 +4,7 @@ It runs in the run's folder. Every file that the command names is an input, unle
 """
 
 import argparse
+import os
 import signal
 import subprocess
 import sys
@@ -12,8 +13,11 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from unkmt import guard
 from unkmt.errors import UserError
-from unkmt.files import read_json, sha256, write_json
+from unkmt.files import read_json, remove, sha256, write_json
+from unkmt.guard import Kind, folders, kinds
+from unkmt.signals import ending_signals
 
 RESULT = Path("result.json")
 PROGRAMS = {"unkmt": [sys.executable, "-m", "unkmt"], "python": [sys.executable]}
@@ -36,6 +40,7 @@ def run(args: argparse.Namespace) -> None:
     command = args.command
     outputs = args.makes + [command[i + 1] for i, word in enumerate(command[:-1]) if word == "-o"]
     record_file = Path("stages", f"{args.name}.json")
+    guard.updates(record_file)
     inputs = _hashes([word for word in command + args.reads if word not in outputs])
     wanted = {"command": command, "inputs": inputs, "version": version("unkmt")}
     downloads = any("://" in word for word in command)  # which may have changed since
@@ -46,11 +51,17 @@ def run(args: argparse.Namespace) -> None:
         print(f"== {args.name}: up to date", flush=True)
         return
     print(f"== {args.name}", flush=True)
-    branches = [link.with_name(RESULT.name) for link in Path().glob("*/text") if link.is_symlink()]
-    for stale in (record_file, RESULT, *branches):  # a branch shares this folder's files
-        stale.unlink(missing_ok=True)
+    environment = dict(os.environ)
+    if folders.is_run(Path.cwd()):
+        environment[folders.STAGE_VARIABLE] = str(Path.cwd())
+    else:
+        foreign = filter(kinds.is_foreign, (record_file, RESULT))
+        folders.require_none(foreign, Path.cwd(), "a run folder")
+    for folder in [Path(), *filter(folders.is_branch, Path.cwd().iterdir())]:  # they share files
+        remove(folder / RESULT, Kind.RESULT)
+    remove(record_file, Kind.STAGE)
     started = time.monotonic()
-    if status := _call(PROGRAMS.get(command[0], command[:1]) + command[1:]):
+    if status := _call(PROGRAMS.get(command[0], command[:1]) + command[1:], environment):
         sys.exit(status if status > 0 else 128 - status)
     seconds = time.monotonic() - started
     write_json(record_file, wanted | {"outputs": _hashes(outputs), "seconds": seconds})
@@ -64,9 +75,10 @@ def _record(path: Path) -> dict[str, Any]:
         return {}
 
 
-def _call(command: list[str]) -> int:
+def _call(command: list[str], environment: dict[str, str]) -> int:
     """Pass signals on and wait, so that training can write its checkpoint."""
-    with subprocess.Popen(command, close_fds=False) as child:  # it holds the recipe's lock too
-        for number in (signal.SIGINT, signal.SIGTERM):
+    # With our descriptors, it holds the recipe's lock too.
+    with subprocess.Popen(command, close_fds=False, env=environment) as child:
+        for number in (signal.SIGINT, *ending_signals()):
             signal.signal(number, lambda number, _: child.send_signal(number))
         return child.wait()

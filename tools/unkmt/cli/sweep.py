@@ -4,10 +4,13 @@ import argparse
 from itertools import product
 from pathlib import Path
 
+from unkmt import guard
 from unkmt.cli import corpus
 from unkmt.evaluation.published import SCALES
 from unkmt.files import exclusive
-from unkmt.sweep import SEGMENTERS, TREATMENTS, Cell, run_cells
+from unkmt.guard.folders import SWEEP_LOCK
+from unkmt.sweep import SEGMENTERS, TREATMENTS, Cell, claim_cells, run_cells
+from unkmt.text.corpus_files import local_files
 from unkmt.text.filters import at_least
 from unkmt.text.lines import write_lines
 from unkmt.text.vocabulary import THRESHOLD
@@ -58,6 +61,8 @@ def run(args: argparse.Namespace) -> None:
     out = args.out or Path("runs", "sweep", args.scale)
     options = ["--scale", args.scale, "--gpu", str(args.gpu)]
     options += [*corpus.given_options(args), *["--overwrite"] * args.overwrite, "--", *args.flags]
-    with exclusive(out / ".sweep.lock", out):
+    guard.reads(*local_files(args.corpus))
+    claim_cells(cells, out, args.unknown)
+    with exclusive(out / SWEEP_LOCK, out):
         run_cells(cells, out, args.unknown, options, args.jobs or (1 if args.gpu >= 0 else None))
     write_lines("-", [f"Done. `unkmt compare` and `unkmt report` read {out}"])

@@ -5,10 +5,10 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
+from unkmt import guard
 from unkmt.cli.network_flags import add_search_flags, given_search, within
 from unkmt.devices import keep_freed_memory
 from unkmt.errors import UserError
-from unkmt.files import require_safe_outputs
 from unkmt.notices import Notices
 from unkmt.search import MAX_BEAM
 from unkmt.text.filters import Item
@@ -38,7 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     keep_freed_memory()
-    require_safe_outputs([args.output, args.picture], [args.file, args.score, args.unk_dictionary])
+    guard.plan(args.output, args.picture, inputs=[args.file, args.score, args.unk_dictionary])
     if args.picture:
         from unkmt.evaluation.drawing import picture_format  # matplotlib is slow to import
 

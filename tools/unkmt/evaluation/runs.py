@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from unkmt import guard
 from unkmt.errors import UserError
 from unkmt.evaluation import published
 from unkmt.evaluation.bleu import Sentences, bleu_of_sums, sentence_statistics
@@ -38,7 +39,9 @@ from unkmt.evaluation.scored_text import Reader
 from unkmt.evaluation.scores import checkable_metrics, score
 from unkmt.evaluation.significance import Bootstrap, Figures
 from unkmt.evaluation.tokeniser import Tokeniser
-from unkmt.files import atomic_write, write_json
+from unkmt.files import copy_file, write_json
+from unkmt.guard import Kind
+from unkmt.guard.folders import is_record, require_none
 from unkmt.text import corpus
 from unkmt.text.lines import require_same_length, split_tokens
 
@@ -207,12 +210,24 @@ def record_runs(runs: Sequence[Run], destination: Path) -> list[Path]:
         if target in targets:
             raise UserError(f"{targets[target].folder} and {run.folder} would both go to {target}")
         targets[target] = run
+        _plan_record(run, target)
     for target, run in targets.items():
-        with atomic_write(target / OUTPUT) as file:
-            file.write((run.folder / OUTPUT).read_bytes())
+        # The curve goes first, since it marks the folder as a record.
         write_json(target / CURVE, {"format_version": FORMAT_VERSION, "epochs": run.epochs})
+        copy_file(run.folder / OUTPUT, target / OUTPUT, Kind.RECORDED)
         write_json(target / RESULT, run.result | run.scores)  # an older release's are renewed
     return list(targets)
+
+
+def _plan_record(run: Run, target: Path) -> None:
+    parts = {CURVE: Kind.HISTORY, OUTPUT: Kind.RECORDED, RESULT: Kind.RESULT}
+    paths = [target / name for name in parts]
+    if not is_record(target):
+        require_none([*paths, target / "stages"], target, "a record")
+    elif target.samefile(run.folder):  # renewing a record where it is
+        guard.updates(*paths)
+    for name, kind in parts.items():
+        guard.plan(target / name, kind=kind)
 
 
 def _has_corpus(folder: Path) -> bool:

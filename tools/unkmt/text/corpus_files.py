@@ -11,6 +11,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from unkmt.errors import UserError, note
+from unkmt.files import atomic_write
 from unkmt.text.corpus_table import TableLayout, read_table
 from unkmt.text.lines import display_name, line_error, read_lines
 from unkmt.text.pairs import Corpus, Pair, mostly, tidy
@@ -26,6 +27,15 @@ def base_name(source: str) -> str:
     """The name of a file or URL, without folders, credentials or query."""
     url = _URL.match(source)
     return Path(unquote(url["path"]) if url else source).name
+
+
+def local_files(sources: Sequence[str]) -> list[str]:
+    """The sources that are on this machine, as paths."""
+    return [
+        unquote(url["path"]) if url else source
+        for source in sources
+        if not (url := _URL.match(source)) or source.lower().startswith("file:")
+    ]
 
 
 def read_corpus(
@@ -61,7 +71,7 @@ def _lines(source: str, encoding: str) -> list[str]:
     with tempfile.TemporaryDirectory() as scratch:
         copy = Path(scratch, f"corpus{Path(base_name(source)).suffix}")
         try:
-            with urllib.request.urlopen(source, timeout=60) as response, copy.open("wb") as file:
+            with urllib.request.urlopen(source, timeout=60) as response, atomic_write(copy) as file:
                 shutil.copyfileobj(response, file)
                 if getattr(response, "length", None):  # http.client takes an early end quietly
                     raise OSError("the connection closed early")

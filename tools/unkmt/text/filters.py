@@ -4,6 +4,7 @@ import argparse
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
+from unkmt import guard
 from unkmt.text.lines import add_encoding_option
 
 Item = TypeVar("Item")
@@ -13,6 +14,13 @@ def add_filter_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("files", nargs="*", metavar="FILE", help="default: standard input")
     parser.add_argument("-o", "--output", default="-", help="default: standard output")
     add_encoding_option(parser)
+
+
+def parse_filter_arguments(parser: argparse.ArgumentParser) -> argparse.Namespace:
+    """For a script. Refuses an output that would destroy something."""
+    args = parser.parse_intermixed_args()
+    guard.plan(args.output, inputs=args.files)
+    return args
 
 
 def read_inputs(

@@ -12,6 +12,7 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
+from unkmt import guard
 from unkmt.errors import UserError
 from unkmt.files import atomic_write
 
@@ -95,6 +96,7 @@ def read_lines(
 
 
 def _open_bytes(path: str | Path) -> AbstractContextManager[Any]:
+    guard.reads(path)
     if str(path) == "-":
         if sys.stdin is None:
             raise UserError("standard input is closed")

@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import re
 import zipfile
 from collections.abc import Iterator
@@ -11,8 +12,10 @@ from pathlib import Path
 from typing import Any
 
 from LSTMEncDecAttn import Config
+from unkmt import guard
 from unkmt.errors import UserError
-from unkmt.files import exclusive
+from unkmt.files import exclusive, remove
+from unkmt.guard import Kind, folders, kinds
 from unkmt.layout import Layout
 from unkmt.model_files import (
     FORMAT_VERSION,
@@ -95,10 +98,37 @@ class RunFiles:
     def refusal(self, cause: str) -> UserError:
         return UserError(f"{self.prefix} {cause}; choose another output, or add --overwrite")
 
+    def _existing(self) -> dict[Path, Kind]:
+        # The checkpoint is deleted last: while it stands, what is left is known to be of its run.
+        parts = dict.fromkeys(self.models(), Kind.WEIGHTS)
+        parts |= {self.history: Kind.HISTORY, self.setting: Kind.SETTING}
+        parts |= {self.checkpoint: Kind.WEIGHTS}
+        return {path: kind for path, kind in parts.items() if os.path.lexists(path)}
+
+    def plan(self, given_setting: Path | None) -> None:
+        """Refuse a prefix whose files are inputs or not a run's, even under --overwrite."""
+        parts = self._existing()
+        if guard.same_file(given_setting, self.setting):  # it is then kept as it is
+            del parts[self.setting]
+        for path in parts:
+            if guard.is_input(path):
+                raise UserError(f"{path} is an input, which training would delete; change -O")
+        if parts and all(map(kinds.is_foreign, parts)) and not folders.in_own_stage(self.setting):
+            raise UserError(
+                f"{min(parts)} would be overwritten, and is no part of a model; "
+                "choose another output, or move it away (--overwrite deletes only models)"
+            )
+        for path in parts.keys() - set(self.models()):  # earlier epochs are not written again
+            guard.check(path, parts[path])
+        guard.updates(*parts)
+
     def clear(self) -> None:
-        # The checkpoint goes last: while it stands, what is left is known to be of its run.
-        for path in [*self.models(), self.history, self.setting, self.checkpoint]:
-            path.unlink(missing_ok=True)
+        parts = self._existing()
+        if guard.is_input(self.setting):
+            del parts[self.setting]
+        for step in guard.check, remove:  # all or none
+            for path, kind in parts.items():
+                step(path, kind)
 
     def resumable(self, identity: dict[str, Any]) -> Progress | None:
         """The progress of this very run, or None if nothing of value is in the way."""

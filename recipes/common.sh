@@ -202,6 +202,10 @@ train() {
     fi
     previous=$flag
   done
+  # The recipe's rate is for its own optimiser. Adam and Muon take the same rates.
+  if [[ " ${extra_flags[*]:-}" =~ .*\ --op[a-z]*[\ =]([A-Za-z]+) ]]; then
+    [[ " ${*//Muon/Adam} " == *" ${BASH_REMATCH[1]/Muon/Adam} "* ]] || set -- "$@" --lrate auto
+  fi
   [[ -z ${to_zero:-} ]] || ramp=(--lrate-zero-at "$epochs")
   stage "train${member:-}" --makes "model/model${member:-}".{setting,history.json,"epoch$epochs"} -- \
     python "$root/LSTMEncDecAttn.py" -V2 -T train --gpu-enc "$gpu" --gpu-dec "$gpu" \

@@ -139,7 +139,7 @@ def test_mostly_unknown_text_is_pointed_out(tmp_path, capfd):
         (["-B", 0], "-B/--batch-size"),
         (["--dropout-rate", 1], "--dropout-rate"),
         (["--lrate", "nan"], "--lrate"),
-        (["--optimizer", "AdaDelta"], "rho"),
+        (["--optimizer", "AdaDelta", "--lrate", 1], "rho"),
         (["--gpu-enc", 0], "both"),
         (["--gpu-enc", 99, "--gpu-dec", 99], "GPU"),
         (["--encoder", "tree"], "--enc-tree-file"),

@@ -3,6 +3,7 @@
 import errno
 import json
 import os
+import pty
 import signal
 import subprocess
 import sys
@@ -12,9 +13,9 @@ import numpy as np
 import pytest
 
 from LSTMEncDecAttn import DotAttention
-from toy import DATA, training_flags
+from toy import DATA, SCRIPT, training_flags
 from unkmt.training.checkpoints import STATE, RunFiles
-from unkmt.training.optimizers import SGD
+from unkmt.training.optimizers import OPTIMIZERS, SGD
 
 # Sends itself a signal at the Nth call of one function: argv is function, N, signal, flags.
 KILLER = """
@@ -184,3 +185,39 @@ def test_a_fault_leaves_the_last_good_checkpoint(fault, network, refusal, tmp_pa
     assert not list(tmp_path.glob("*m.epoch2*"))
     network(*training_flags(tmp_path / "m"))
     assert (tmp_path / "m.epoch2").read_bytes() == (tmp_path / "whole.epoch2").read_bytes()
+
+
+def test_a_closed_terminal_gets_a_checkpoint(tmp_path):
+    flags = training_flags(tmp_path / "m", "-E", 1000, "-B", 1, text="train")
+    ours, theirs = pty.openpty()
+    take_terminal = "import os, sys; os.login_tty(0); os.execv(sys.executable, sys.argv[1:])"
+    command = [sys.executable, "-c", take_terminal, sys.executable, SCRIPT, *map(str, flags)]
+    with subprocess.Popen(command, stdin=theirs) as child:
+        os.close(theirs)
+        shown = b""
+        while b"# Batch 100/" not in shown:
+            shown += os.read(ours, 4096)
+        os.close(ours)
+    assert child.returncode == 128 + signal.SIGHUP
+    with zipfile.ZipFile(tmp_path / "m.checkpoint") as archive:
+        assert json.loads(archive.read(STATE))["progress"]["updates"] >= 100
+
+
+def test_nohup_is_respected(tmp_path):
+    arguments = map(str, ["update", 3, int(signal.SIGHUP), *training_flags(tmp_path / "m")])
+    subprocess.run(["nohup", sys.executable, "-c", KILLER, *arguments], check=True, cwd=tmp_path)
+    assert (tmp_path / "m.epoch2").exists()
+
+
+def test_training_that_diverges_stops_and_saves_no_model(refusal, tmp_path):
+    assert "diverged" in refusal(*training_flags(tmp_path / "m", "--lrate", 300))
+    assert not list(tmp_path.glob("m.epoch*"))
+
+
+@pytest.mark.parametrize("optimizer", OPTIMIZERS)
+def test_each_optimizer_trains_at_its_default_rate(optimizer, network, tmp_path):
+    flags = ["--optimizer", optimizer, "-D", 32, "-H", 32, "-B", 16]
+    network(*training_flags(tmp_path / "m", *flags, text="train"))
+    history = json.loads((tmp_path / "m.history.json").read_text())
+    assert history["settings"]["lrate"] == OPTIMIZERS[optimizer].default_rate
+    assert history["epochs"][-1]["dev_loss"] < 0.85 * history["epochs"][0]["dev_loss"]

@@ -2,7 +2,7 @@
 
 import argparse
 from collections.abc import Callable
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -37,6 +37,10 @@ def within(low: float, high: float = LARGE, kind: type = int) -> Callable[[str],
 
     convert.__name__ = kind.__name__  # argparse names it in "invalid int value"
     return convert
+
+
+def rate(text: str) -> float | None:
+    return None if text == "auto" else within(0, kind=float)(text)
 
 
 def options_from(args: argparse.Namespace, kind: type[T]) -> T:
@@ -90,6 +94,8 @@ def given_search(args: argparse.Namespace) -> dict[str, Any]:
 
 def training_options_from(args: argparse.Namespace) -> TrainingOptions:
     options = options_from(args, TrainingOptions)
+    if args.lrate is None:
+        options = replace(options, lrate=OPTIMIZERS[options.optimizer].default_rate)
     if options.optimizer == "AdaDelta":
         if options.lrate >= 1:
             raise UserError("AdaDelta takes --lrate as its rho, which must be below 1; try 0.95")
@@ -166,7 +172,8 @@ def parser() -> argparse.ArgumentParser:
     add("--checkpoint-seconds", type=within(0, kind=float), default=180, metavar="S",
         help="time between checkpoints")
     add("--optimizer", choices=OPTIMIZERS, help="Chainer's four, or Muon")
-    add("--lrate", type=within(0, kind=float), metavar="X", help="rate; AdaDelta's rho")
+    rates = ", ".join(f"{name} {rule.default_rate}" for name, rule in OPTIMIZERS.items())
+    add("--lrate", type=rate, metavar="X", help=f"rate; AdaDelta's rho (default, or auto: {rates})")
     add("--lrate-decay", type=within(0, 1, float), metavar="X", help="factor of one decay")
     add("--lrate-decay-at", type=within(0), metavar="N", help="always decay after N epochs")
     add("--lrate-no-decay-to", type=within(0), metavar="N",
@@ -198,4 +205,5 @@ def parser() -> argparse.ArgumentParser:
 
     add_search_flags(top)
     top.set_defaults(**flags_of(Config()), **asdict(TrainingOptions()), **asdict(SearchOptions()))
+    top.set_defaults(lrate=None)
     return top

@@ -5,6 +5,7 @@ Float32 on the host goes to the kernels in `cpu`. CuPy's arrays, and float64, go
 
 import platform
 from collections.abc import Callable, Sequence
+from functools import cache, partial
 from typing import Any, TypeAlias
 
 import chainer
@@ -42,6 +43,16 @@ def empty(like: Array, *shape: int) -> Array:
     return module_of(like).empty(shape or like.shape, like.dtype)
 
 
+@cache
+def _fused(formula: Callable[..., Any], cupy: Any) -> Callable[..., Any]:
+    """One launch on a GPU, in place of one for each operation."""
+
+    def fused(*arguments: Any) -> tuple[Array, ...]:
+        return tuple(formula(cupy, *arguments))
+
+    return cupy.fuse(kernel_name=formula.__name__)(fused)
+
+
 def compute(
     formula: Callable[..., Any],
     shape: tuple[int, int],
@@ -63,10 +74,12 @@ def compute(
         if x is POSITIONS:
             return [xp.arange(count * width).reshape(shape)]
         if not getattr(x, "ndim", 0):
-            return [x]
+            return [x if type(x) is np.int64 else outputs[0].dtype.type(x)]
         return [x[..., i : i + width] for i in range(0, x.shape[-1], width)]
 
-    results = formula(xp, *(part for x in inputs for part in parts(x)))
+    fusable = xp is not np and all(out.ndim == 2 for out in outputs)
+    function = _fused(formula, xp) if fusable else partial(formula, xp)
+    results = function(*(part for x in inputs for part in parts(x)))
     places = [part for out in outputs for part in (parts(out) if out.ndim == 2 else [out])]
     for place, result in zip(places, results, strict=True):
         place[...] = result

@@ -62,7 +62,7 @@ def _input_gradients(function: chainer.FunctionNode, given: list[Array]) -> Sequ
         return function.gradients(*given)
     wanted = tuple(i for i, node in enumerate(function.inputs) if node.requires_grad)
     variables = tuple(g if g is None else _variable(g) for g in given)
-    found = wanted and function.backward_accumulate(wanted, variables, (None,) * len(wanted))
+    found = function.backward_accumulate(wanted, variables, (None,) * len(wanted)) if wanted else ()
     arrays = {i: g.array for i, g in zip(wanted, found, strict=True) if g is not None}
     return [arrays.get(i) for i in range(len(function.inputs))]
 

@@ -53,7 +53,7 @@ def _cell_gradients(
     sigmoids = len(rest) // 2 + 1
     (input_gate, *forget_gates, output_gate), previous = rest[:sigmoids], rest[sigmoids:]
     tanh_c, gh = xp.tanh(c), gh * output_gate
-    gc = gc + xp.where(abs(c) < TANH_SATURATES, gh * (1 - tanh_c * tanh_c), 0)
+    gc = gc + xp.where(xp.absolute(c) < TANH_SATURATES, gh * (1 - tanh_c * tanh_c), 0)
     through_input, g_previous = gc * input_gate, [gc * gate for gate in forget_gates]
     return [
         through_input * (1 - candidate) * (1 + candidate),

@@ -10,10 +10,11 @@ from tqdm import tqdm
 from unkmt.training.checkpoints import Progress
 
 BATCHES_PER_LINE = 100
+HOPELESS_LOSS = 50  # per token: far beyond guessing among any vocabulary
 
 
 def _loss(loss: float) -> str:
-    return f"LL: {loss:9.6f} PPL: {math.exp(loss) if loss < 50 else math.inf:10.4f}"
+    return f"LL: {loss:9.6f} PPL: {math.exp(loss) if loss < HOPELESS_LOSS else math.inf:10.4f}"
 
 
 class Log:
@@ -32,6 +33,9 @@ class Log:
         self.first, self.total, self.started = done, total, time.monotonic()
         if self.verbose >= 1 and sys.stderr.isatty():
             self.bar = tqdm(total=total, initial=done, unit="batch", smoothing=0.01, leave=False)
+
+    def silence(self) -> None:
+        self.verbose, self.bar = -1, None
 
     def end(self) -> None:
         if self.bar is not None:

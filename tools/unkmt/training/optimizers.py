@@ -18,7 +18,7 @@ NEGLIGIBLE = 1e-30
 class SGD:
     moment_count = 0
     decays = True
-    default_rate = 1.0  # mlpnlp-nmt's, for all of its optimisers
+    default_rate = 1.0
 
     def __init__(self, parameters: Parameters, weight_decay: float = 0) -> None:
         self.parameters, self.xp, self.weight_decay = parameters, parameters.xp, weight_decay
@@ -53,6 +53,7 @@ class SGD:
 
 
 class MomentumSGD(SGD):
+    default_rate = 0.1
     moment_count = 1
     decays = False
 
@@ -65,6 +66,7 @@ class MomentumSGD(SGD):
 
 
 class Adam(SGD):
+    default_rate = 0.001
     moment_count = 2
 
     def step_size(self, rate: float, step: int) -> float:
@@ -76,13 +78,14 @@ class Adam(SGD):
     ) -> list[Array]:
         g = g * scale
         mean, square = moments[0] * 0.9 + g * 0.1, moments[1] * 0.999 + g * g * 0.001
-        mean = xp.where(abs(mean) < NEGLIGIBLE, 0, mean)
+        mean = xp.where(xp.absolute(mean) < NEGLIGIBLE, 0, mean)
         return [w * kept - mean / (xp.sqrt(square) + 1e-8) * rate, mean, square]
 
 
 class AdaDelta(SGD):
     """Its `rate` is rho."""
 
+    default_rate = 0.95
     moment_count = 2
     decays = False
 
@@ -138,7 +141,7 @@ class Muon(Adam):
             factor = poly / square_norm**0.5 if factor is None else matmul(factor, poly)
             if remaining:
                 gram = matmul(matmul(poly, gram), poly)
-        return matmul(factor.T, x) if wide else matmul(x, factor)
+        return matmul(factor, x) if wide else matmul(x, factor)
 
 
 OPTIMIZERS = {rule.__name__: rule for rule in (SGD, MomentumSGD, Adam, AdaDelta, Muon)}

@@ -21,7 +21,7 @@ from unkmt.model_files import FORMAT_VERSION, Setting, write_arrays, write_setti
 from unkmt.training.batches import epoch_batches
 from unkmt.training.bpe_dropout import Resegmenter, resampled
 from unkmt.training.checkpoints import Progress, RunFiles, Tally
-from unkmt.training.log import Log
+from unkmt.training.log import BATCHES_PER_LINE, HOPELESS_LOSS, Log
 from unkmt.training.optimizers import learning_rate, ramp
 from unkmt.training.options import TrainingOptions
 from unkmt.training.team import Team
@@ -57,18 +57,29 @@ def identity_of(
 
 
 @contextmanager
-def deferred_signals() -> Iterator[list[int]]:
-    """Collect SIGINT and SIGTERM, so that the run can stop between two updates."""
+def deferred_signals(log: Log) -> Iterator[list[int]]:
+    """Collect the signals to end, so that the run can stop between two updates."""
     received: list[int] = []
-    before = {
-        number: signal.signal(number, lambda number, _: received.append(number))
-        for number in (signal.SIGINT, signal.SIGTERM)
-    }
+
+    def receive(number: int, _: object) -> None:
+        received.append(number)
+        if number == signal.SIGHUP:  # writing to the closed terminal would fail
+            log.silence()
+
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under `nohup`
+        numbers.append(signal.SIGHUP)
+    before = {number: signal.signal(number, receive) for number in numbers}
     try:
         yield received
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)
+
+
+def _require_hope(data: str, loss: float) -> None:
+    if loss >= HOPELESS_LOSS:
+        raise Diverged(f"training has diverged, to a {data} loss of {loss:.3g} a token")
 
 
 @dataclass
@@ -94,7 +105,7 @@ class Run:
         """Train up to `epochs`. Returns 0, or the signal that stopped it at a checkpoint."""
         try:
             self._begin(overwrite)
-            with deferred_signals() as signals:
+            with deferred_signals(self.log) as signals:
                 return self._train(signals)
         except Diverged as error:
             kept = f"; {self.files.checkpoint} is intact" if self.files.checkpoint.exists() else ""
@@ -191,6 +202,8 @@ class Run:
             progress.gradient_norm = self.trainer.update(batch, rate * share, step, progress.tally)
             progress.tally.seconds += time.perf_counter() - started
             progress.batch, progress.updates = progress.batch + 1, step
+            if progress.batch % BATCHES_PER_LINE == 0 or progress.batch == len(batches):
+                _require_hope("training", progress.tally.loss / progress.tally.tokens)
             self.log.batch(progress, len(batches))
         return 0
 
@@ -207,6 +220,7 @@ class Run:
                 "sentences": tally.sentences,
             }
         )
+        _require_hope("development", progress.history[-1].get("dev_loss", 0))
         progress.batch, progress.tally = 0, Tally()
         # The model goes first: a run killed in between redoes the epoch's end, and misses no file.
         if epoch == self.epochs or (self.save_each and epoch % self.save_each == 0):

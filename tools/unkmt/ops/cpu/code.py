@@ -59,9 +59,6 @@ class Value:
     __lt__, __le__, __gt__, __ge__ = (_comparison(sign) for sign in ("<", "<=", ">", ">="))
     equals, differs = _comparison("=="), _comparison("!=")
 
-    def __abs__(self) -> "Value":
-        return self.code.intrinsic("fabs", self)
-
     def __bool__(self) -> bool:
         raise TypeError("a kernel's value is not known yet; use `Code.when` or `Code.where`")
 

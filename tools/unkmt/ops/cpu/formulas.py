@@ -17,6 +17,7 @@ from unkmt.ops.cpu.threads import TASK_FLOATS, pool
 # The kinds of operand. A positive one is that many matrices side by side.
 PER_ROW, NUMBER, WHOLE_NUMBER, POSITION = 0, -1, -2, -3
 POSITIONS = object()  # as an input: each element's number, row by row
+KINDS: dict[type, int] = {object: POSITION, np.int64: WHOLE_NUMBER}
 
 LOG2_HIGH, LOG2_LOW = 0.693359375, -2.12194440e-4  # a small integer times the first is exact
 ROUNDER = 1.5 * 2**23  # adding it leaves the nearest integer in a float's last bits
@@ -30,6 +31,9 @@ class Vectors:
 
     def where(self, condition: Value, a: Any, b: Any) -> Value:
         return self.code.where(condition, self.code.value(a, self.code.floats), b)
+
+    def absolute(self, x: Value) -> Value:  # and no `abs`, which `cupy.fuse` lacks too
+        return self.code.intrinsic("fabs", x)
 
     def sqrt(self, x: Value) -> Value:
         return self.code.intrinsic("sqrt", x)
@@ -51,7 +55,7 @@ class Vectors:
         return self.where(x < -87, 0, self.where(x > 88.3, math.inf, power * e + power))
 
     def tanh(self, x: Value) -> Value:
-        size = self.code.minimum(abs(x), 10)
+        size = self.code.minimum(self.absolute(x), 10)
         power, e = self._exponential(size + size)
         e = power * e + (power - 1)  # exp(2 size) - 1
         # e / (e + 2) is precise near 0, and 1 - 2 / (e + 2) near 1.
@@ -133,15 +137,18 @@ def evaluate(
     target: Processor | None = None,
 ) -> None:
     """As `arrays.compute`, for float32 on the host."""
-    fields, alive, layout = [], [], []
+    fields: list[Any] = []
+    layout: list[Any] = []
+    alive = []
     for operand in *inputs, *outputs:
         if type(operand) is np.ndarray:
             strides = operand.strides
             if strides[-1] != SIZE and operand.shape[-1] > 1:
-                if any(operand is output for output in outputs):
+                if len(layout) < len(inputs):
+                    alive.append(operand := operand.copy())
+                    strides = operand.strides
+                elif operand.ndim > 1:
                     raise ValueError("an output must be row-major")
-                alive.append(operand := operand.copy())
-                strides = operand.strides
             fields += address(operand), strides[0]
             layout.append((operand.shape, operand.dtype))
         else:
@@ -166,7 +173,7 @@ def _plan(
     (rows, width), kinds, vectors = shape, [], []
     for i, operand in enumerate(layout):
         if isinstance(operand, type):
-            kinds.append({object: POSITION, np.int64: WHOLE_NUMBER}.get(operand, NUMBER))
+            kinds.append(KINDS.get(operand, NUMBER))
             continue
         (*height, columns), dtype = operand
         parts, rest = divmod(columns, width)

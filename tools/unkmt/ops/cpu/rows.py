@@ -108,7 +108,7 @@ def sums(
     `stacked` is the matrices one below another.
     """
     matrices = [row_major(matrix) for matrix in matrices]
-    (width,) = {matrix.shape[1:] for matrix in matrices}
+    ((width,),) = {matrix.shape[1:] for matrix in matrices}
     rows = [np.arange(len(x), dtype=np.int64) * x.strides[0] + address(x) for x in matrices]
     sources = np.concatenate(rows)[index.ravel()]
     bounds = np.ascontiguousarray(bounds, np.int64)
@@ -116,10 +116,10 @@ def sums(
         raise IndexError("a sum's bounds lie outside the index")
     if weights is not None:
         weights = np.ascontiguousarray(weights, FLOAT32).reshape(len(sources))
-    out = np.empty((len(bounds) - 1, *width), FLOAT32)
+    out = np.empty((len(bounds) - 1, width), FLOAT32)
     fields = address(sources), address(bounds), 0 if weights is None else address(weights)
     entry_point = kernel(sums_code, weights is not None, target or processor())
-    _run(entry_point, (*fields, address(out)), len(out), *width, len(sources))
+    _run(entry_point, (*fields, address(out)), len(out), width, len(sources))
     return out
 
 

@@ -1,0 +1,29 @@
+"""The GPU path, through a stand-in for CuPy that refuses what CuPy refuses.
+
+Chainer looks for CuPy once, so each release gets a process of its own.
+"""
+
+import os
+import re
+import subprocess
+import sys
+
+import pytest
+
+from toy import ROOT
+
+STAND_IN = ROOT / "tests/strict_cupy"
+
+
+@pytest.mark.parametrize("release", ["13", "14"])
+@pytest.mark.parametrize(
+    ("tests", "count"),
+    [([ROOT / "tests/test_parity.py", "-k", "gpu"], 28), ([STAND_IN / "scenarios.py"], 14)],
+    ids=["parity", "scenarios"],
+)
+def test_with_the_stand_in(release, tests, count, tmp_path):
+    environment = os.environ | {"STRICT_CUPY": release, "PYTHONPATH": str(STAND_IN)}
+    command = [sys.executable, "-m", "pytest", "-q", "--basetemp", tmp_path / "work", *tests]
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout
+    assert re.search(rf"\b{count} passed", done.stdout)

@@ -239,7 +239,8 @@ summarise() {
 choose_pattern_scale() {
   threshold=3 merges=10000 selection=()
   search=(--beam-size 5 --max-length 150)
-  local short_schedule=(--initializer-type chainer_default --initializer-scale 1
+  # Under Adam, attention that is not scaled saturates: most of it lands on the last token.
+  local short_schedule=(--scale-attention --initializer-type chainer_default --initializer-scale 1
     --lrate-decay-at 4 --shuffle-data-mode 1)
   case $scale in
     thesis)

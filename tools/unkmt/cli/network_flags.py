@@ -163,7 +163,8 @@ def parser() -> argparse.ArgumentParser:
     add("--reverse-source", **switch, help="a forward encoder reads the words last to first")
     add("--scale-embeddings", **switch, help="multiply them by the root of -D: they learn faster")
     add("--tie-embeddings", **switch, help="the target embeddings are the output layer's weights")
-    add("--scale-attention", **switch, help="divide attention's keys by the root of -H")
+    add("--scale-attention", action=argparse.BooleanOptionalAction,
+        help="divide attention's keys by the root of -H")
 
     add = top.add_argument_group("training").add_argument
     add("-E", "--epoch", type=within(1), default=13, metavar="N", help="epochs in all")

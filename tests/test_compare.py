@@ -1,10 +1,11 @@
 import json
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from made_up_runs import PAIRS, SPLIT, edit_json, make_run, unkmt
-from unkmt.evaluation import claims, published, significance
+from unkmt.evaluation import claims, published, significance, tolerances
 
 
 @pytest.fixture(autouse=True)
@@ -158,3 +159,42 @@ def test_a_folder_without_runs_or_with_a_damaged_one_is_named(tmp_path, compare)
     assert "no result.json" in compare(tmp_path / "baseline/corpus")[0]
     edit_json(tmp_path / "baseline/result.json", bleu="high")
     assert 'result.json: "bleu" is missing' in compare(tmp_path / "baseline")[0]
+
+
+def seeds_of(folder, name, faults):
+    for seed, wrong in enumerate(faults, 1):
+        settings = {"random_seed": seed}
+        make_run(folder / f"{name}-{seed}", name, wrong=wrong, unknown=seed, settings=settings)
+
+
+def test_seeds_of_a_pattern_are_judged_together_and_recorded_apart(tmp_path, compare, capsys):
+    seeds_of(tmp_path / "runs", "pattern1", [5, 40, 20])
+    seeds_of(tmp_path / "runs", "pattern2", [45, 10, 50])
+    unkmt(capsys, "record", tmp_path / "runs", "--to", tmp_path / "kept")
+    assert sorted(path.name for path in (tmp_path / "kept/quick").iterdir()) == [
+        f"pattern{n}{seed}" for n in (1, 2) for seed in ("", "-s2", "-s3")
+    ]
+    (group,) = json.loads(compare(tmp_path / "runs", "--json")[1])["groups"]
+    bleu = np.array([run["bleu"] for run in group["runs"]]).reshape(2, 3)
+    assert group["runs"][1]["label"].endswith(", seed 2")
+    assert group["seed_deviation"] == pytest.approx(bleu.var(axis=1, ddof=1).mean() ** 0.5)
+    assert group["paired"][0]["gain"] == pytest.approx(bleu[1].mean() - bleu[0].mean())
+    assert group["claims"][1]["verdict"] == "inconclusive"  # the first seeds alone would decide
+
+
+def test_a_verdict_on_one_seed_allows_for_the_seed(compare, patterns, monkeypatch):
+    def verdict():
+        return json.loads(compare(patterns, "--json")[1])["groups"][0]["claims"][1]["verdict"]
+
+    assert verdict() == "does not hold"
+    monkeypatch.setitem(tolerances.SEED_DEVIATIONS, "bleu", 0.1)
+    assert verdict() == "inconclusive"
+
+
+def test_a_run_of_the_old_preset_is_not_held_against_the_new_record(tmp_path, compare, capsys):
+    scaled = {"scale_attention": 1}
+    new = make_run(tmp_path / "new", "pattern2", settings=scaled)
+    unkmt(capsys, "record", new, "--to", tmp_path / "results")
+    status, out = compare(make_run(tmp_path / "old", "pattern2", wrong=80))
+    assert status is None and "attention is not scaled" in out
+    assert compare(make_run(tmp_path / "worse", "pattern2", wrong=80, settings=scaled))[0]

@@ -73,7 +73,7 @@ def test_five_sources_prove_nothing():
 
 def test_patterns_trees_and_variants_get_the_same_p_value(tmp_path):
     for names in ("pattern1", "pattern3"), ("tree-a-1", "tree-b"), ("a", "b"):
-        for name, wrong in zip(names, (10, 14), strict=True):
+        for name, wrong in zip(names, (10, 16), strict=True):
             make_run(tmp_path / name, name, wrong=wrong, loss=wrong)
     patterns, trees, variants = compare(load_runs([tmp_path]), baseline="a")
     (p_value,) = {group.differences[0].p_value for group in (patterns, trees, variants)}

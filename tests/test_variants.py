@@ -10,8 +10,9 @@ import pytest
 
 from made_up_runs import make_run, unkmt
 from unkmt.evaluation.runs import load_runs
+from unkmt.evaluation.seeds import Seeds, gain
 from unkmt.evaluation.significance import Bootstrap
-from unkmt.evaluation.variants import _measures, measure_variants
+from unkmt.evaluation.variants import Measure, measure_variants
 
 
 def sweep(folder, **wrong_lines):
@@ -73,8 +74,8 @@ def test_seed_noise_alone_is_called_a_difference_one_time_in_twenty():
         return SimpleNamespace(epochs=curve, bootstrap=bootstrap, resampled=resampled)
 
     for _ in range(2000):
-        groups = [[run(variant, seed) for seed in "12"] for variant in "ab"]
-        measure = _measures(groups, 0, "bleu")[1]
+        both = [Seeds(variant, [run(variant, seed) for seed in "12"]) for variant in "ab"]
+        measure = Measure([], gain(*both, "bleu", both))
         calls += measure.verdict != "within noise"
     assert 70 < calls < 130
 
@@ -113,7 +114,7 @@ def test_best_is_held_against_the_best_pattern_in_compare_and_report(tmp_path, c
 
     out = unkmt(capsys, "compare", tmp_path, "--baseline", "best")[1]
     assert out.count(", lower") >= 2
-    assert "no variant has a second seed" in out
+    assert "no run here has a second seed" in out
     assert "is none of" in unkmt(capsys, "compare", tmp_path, "--baseline", "other")[0]
     unkmt(capsys, "report", tmp_path, "-o", tmp_path / "page")
     assert "Variants at quick scale" in (tmp_path / "page").read_text(encoding="utf-8")

@@ -4,12 +4,15 @@ Each figure is the median of --rounds runs, followed by their range. Use an idle
 """
 
 import argparse
+import os
 import re
 import shutil
 import statistics
+import subprocess
 import sys
 import time
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -17,9 +20,19 @@ from threadpoolctl import threadpool_info
 
 import opennmt
 from unkmt.text.lines import read_lines, write_lines
-from workload import NETWORK, UNKMT, Text, Timed, prepare, sample, sample_lines, timed, whole
+from workload import NETWORK, ROOT, UNKMT, Text, Timed, prepare, sample, sample_lines, timed, whole
 
 PEER_MODEL_STEPS = 800
+# Holds NumPy, its BLAS, our kernels and PyTorch to AVX2, on a processor that has AVX-512.
+AVX2 = {
+    "OPENBLAS_CORETYPE": "Haswell",
+    "NUMBA_CPU_NAME": "haswell",
+    "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+}
+ONE_THREAD = ("env", "OPENBLAS_NUM_THREADS=1")
 TALK = ["-D", 200, "-H", 200, "-N", 1, "-B", 50, "--attention-mode", 3]
 TALK += ["--use-decoder-inputfeed", 0, "--dropout-rate", 0]
 
@@ -50,37 +63,77 @@ class Benchmarks:
     def training(self, target: str, width: int, size: int, batches: int, tokens: int = 0) -> None:
         args, text = self.args, sample(self.work, target, batches, size, self.args.seed, tokens)
         runners = {"unkmt": self.trainer(text, "-D", width, "-H", width, "-B", size)}
-        if args.peer_python and args.torch_baseline:
-            torch = [args.peer_python, args.torch_baseline, *text.flags()]
+        if args.torch_python:
+            torch = [args.torch_python, args.torch_baseline, *text.flags()]
             torch += ["--size", width, "--batch-size", size]
             runners["PyTorch"] = lambda: timed(*torch).sentences_per_second()
-        if args.peer_python and (target, width, tokens) == ("chars", 512, 0):
+            if args.compile:
+                runners["torch.compile"] = lambda: timed(*torch, "--compile").sentences_per_second()
+        if args.opennmt_python and (target, width, tokens) == ("chars", 512, 0):
             prefix = self.work / "peer-speed"
-            runners["OpenNMT-py"] = lambda: opennmt.train(args.peer_python, text, prefix, batches)
+            runners["OpenNMT-py"] = lambda: opennmt.train(
+                args.opennmt_python, text, prefix, batches
+            )
         long = f", {tokens} tokens" if tokens else ""
         self.race(f"Training {target}, H={width}, batch {size}{long}: sentences/s", runners)
 
     def train(self) -> None:
         for target in "chars", "words":
-            self.training(target, 512, 32, 50)
+            self.training(target, 512, 32, 30)
 
     def shapes(self) -> None:
         self.training("chars", 200, 50, 60)
-        self.training("chars", 1024, 128, 5)
-        self.training("chars", 512, 32, 5, tokens=100)
+        self.training("chars", 1024, 32, 8)
+        self.training("chars", 512, 32, 4, tokens=100)
+
+    def busy(self) -> None:
+        """While another process keeps one core busy."""
+        text = sample(self.work, "chars", 30, 32, self.args.seed)
+        runners = {
+            "all threads": self.trainer(text, "-B", 32),
+            "one thread": lambda: self.fit(
+                text, "-B", 32, launcher=ONE_THREAD
+            ).sentences_per_second(),
+        }
+        with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as other:
+            try:
+                self.race("Training chars beside a busy process: sentences/s", runners)
+            finally:
+                other.kill()
+
+    def best(self) -> None:
+        """The first hundred batches of run_best.sh, in this checkout and in --other-checkout."""
+
+        def rate(checkout: Path, scale: str) -> float:
+            out = self.work / f"best-{scale}-{checkout.name}"
+            shutil.rmtree(out / "model", ignore_errors=True)
+            recipe = [checkout / "recipes/run_best.sh", "--scale", scale, "--out", out]
+            environment = os.environ | {"UNKMT_PYTHON": str(checkout / ".venv/bin/python")}
+            with subprocess.Popen(
+                ["bash", *map(str, recipe)], stdout=subprocess.PIPE, text=True, env=environment
+            ) as run:
+                line = next(line for line in run.stdout or [] if line.startswith("# Batch"))
+                run.terminate()
+                run.communicate()
+            return Timed(0, 0, line).sentences_per_second()
+
+        checkouts = [ROOT, *[self.args.other_checkout] * bool(self.args.other_checkout)]
+        for scale in "quick", "medium":
+            runners = {str(path): partial(rate, path, scale) for path in checkouts}
+            self.race(f"run_best.sh at {scale} scale: sentences/s", runners)
 
     def model(self) -> Path:
         """A trained model of the thesis's size: --model, or else OpenNMT-py's, converted."""
         if self.args.model:
             return self.args.model
-        if not self.args.peer_python:
-            sys.exit("decoding needs --model or --peer-python")
+        if not self.args.opennmt_python:
+            sys.exit("decoding needs --model or --opennmt-python")
         if not self.peer_model.exists():
             text, prefix = whole(self.work, "chars"), self.work / "peer"
             adam = {"optim": "adam", "learning_rate": 0.001}
-            opennmt.train(self.args.peer_python, text, prefix, PEER_MODEL_STEPS, **adam)
+            opennmt.train(self.args.opennmt_python, text, prefix, PEER_MODEL_STEPS, **adam)
         if not (self.work / "converted.epoch1").exists():
-            opennmt.convert(self.args.peer_python, self.peer_model, self.work / "converted")
+            opennmt.convert(self.args.opennmt_python, self.peer_model, self.work / "converted")
         return self.work / "converted.epoch1"
 
     @property
@@ -97,14 +150,14 @@ class Benchmarks:
     def decoding(self, longest: int, shortest: int) -> None:
         source, theirs = self.work / "test-en", self.work / "theirs.out"
         runners = {"unkmt": lambda: 1000 / self.translate(source, longest, shortest).seconds}
-        if self.args.peer_python and not self.args.model:
+        if self.args.opennmt_python and not self.args.model:
             flags = ["-max_length", longest, "-min_length", shortest]
             runs: list[Timed] = []
 
             def process() -> float:
                 runs.append(
                     opennmt.translate(
-                        self.args.peer_python, self.peer_model, source, theirs, *flags
+                        self.args.opennmt_python, self.peer_model, source, theirs, *flags
                     )
                 )
                 return 1000 / runs[-1].seconds
@@ -185,7 +238,6 @@ class Benchmarks:
 
     def ranks(self) -> None:
         mpiexec = (shutil.which("mpiexec", path=Path(sys.executable).parent) or "mpiexec", "-n", 2)
-        one_thread = ("env", "OPENBLAS_NUM_THREADS=1")
         for size, batches in (32, 25), (128, 8):
             text = sample(self.work, "chars", batches, size, self.args.seed)
 
@@ -194,7 +246,7 @@ class Benchmarks:
 
             runners = {
                 "two ranks": lambda: launched(*mpiexec),
-                "one process, one thread": lambda: launched(*one_thread),
+                "one process, one thread": lambda: launched(*ONE_THREAD),
                 "one process, all threads": launched,
             }
             self.race(f"Training chars, batch {size}: sentences/s", runners)
@@ -211,15 +263,25 @@ def best_product_rate() -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    names = ["train", "shapes", "decode", "scaling", "trees", "ranks"]
+    names = ["train", "shapes", "busy", "best", "decode", "scaling", "trees", "ranks"]
     parser.add_argument("benchmarks", nargs="+", choices=names)
     parser.add_argument("--work", type=Path, default=Path("runs/benchmark"), help="scratch folder")
-    parser.add_argument("--peer-python", type=Path, help="one that has PyTorch and OpenNMT-py")
-    parser.add_argument("--torch-baseline", type=Path, help="the same network in PyTorch")
+    parser.add_argument("--torch-python", type=Path, help="a Python that has PyTorch")
+    parser.add_argument("--opennmt-python", type=Path, help="one that has OpenNMT-py")
+    parser.add_argument("--peer-python", type=Path, help="one that has both")
+    baseline = Path(__file__).with_name("torch_baseline.py")
+    parser.add_argument("--torch-baseline", type=Path, default=baseline, help="the PyTorch script")
+    parser.add_argument("--compile", action="store_true", help="also time it under torch.compile")
+    parser.add_argument("--other-checkout", type=Path, help="best: another release, with its .venv")
+    parser.add_argument("--avx2", action="store_true", help="hold every side to AVX2")
     parser.add_argument("--model", type=Path, help="a trained PREFIX.epochN to decode with")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--seed", type=int, default=1, help="chooses the sample of batches")
     args = parser.parse_args()
+    args.torch_python = args.torch_python or args.peer_python
+    args.opennmt_python = args.opennmt_python or args.peer_python
+    if args.avx2 and not AVX2.items() <= os.environ.items():  # they are read at start-up
+        os.execve(sys.executable, sys.orig_argv, os.environ | AVX2)
 
     if not (args.work / "vocab-chars").exists():
         prepare(args.work)

@@ -118,7 +118,8 @@ def main() -> None:
     if args.compile:  # nn.LSTM is one fused call already, and the whole loop has no fixed length
         for name in "step", "loss":
             setattr(network, name, torch.compile(getattr(network, name), dynamic=True))
-    train(batches if args.compile else batches[:2])  # so that no compilation is timed
+    train(batches[: 4 if args.compile else 2])
+    torch.compiler.set_stance("eager_on_recompile")  # so that no compilation is timed
     start = time.perf_counter()
     train(batches)
     print(f"{len(sources) / (time.perf_counter() - start):.1f} sentences/s")

@@ -3,9 +3,11 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
+from statistics import fmean
+from typing import Any
 
 from unkmt.evaluation import published, tolerances
-from unkmt.evaluation.runs import Run
+from unkmt.evaluation.seeds import Seeds
 
 HOLDS, FAILS, INCONCLUSIVE, UNTESTED = "holds", "does not hold", "inconclusive", "not tested"
 
@@ -37,11 +39,11 @@ class Verdict:
     evidence: str
 
 
-def judge_thesis(runs: Sequence[Run], differences: Sequence[Difference]) -> list[Verdict]:
-    words, characters, subwords = (_only(runs, name) for name in published.PATTERNS)
+def judge_thesis(experiments: Sequence[Seeds], differences: Sequence[Difference]) -> list[Verdict]:
+    words, characters, subwords = (_only(experiments, name) for name in published.PATTERNS)
     claim = "Characters and BPE remove nearly all UNKs"
     if words and characters and subwords:
-        counts = (run.scores["unk"] for run in (words, characters, subwords))
+        counts = (round(seeds.mean("unk")) for seeds in (words, characters, subwords))
         verdicts = [Verdict(claim, "unk", *unknowns_removed(*counts))]
     else:
         verdicts = [Verdict(claim, "unk", UNTESTED, "needs one run of each pattern")]
@@ -81,13 +83,16 @@ def is_lowest(differences: Sequence[Difference]) -> str:
     return FAILS if any(d.significant and d.gain > 0 for d in differences) else INCONCLUSIVE
 
 
-def judge_slides(runs: Sequence[Run]) -> list[Verdict]:
+def judge_slides(experiments: Sequence[Seeds]) -> list[Verdict]:
     slides = published.TREE_MODELS
-    ours = {
-        name: -run.result["dev_sentence_loss"]
-        for name in slides
-        if (run := _only(runs, name)) and run.result["dev_sentence_loss"] is not None
-    }
+    ours = {}
+    for name in slides:
+        seeds = _only(experiments, name)
+        losses: list[Any] = (
+            [run.result["dev_sentence_loss"] for run in seeds.runs] if seeds else [None]
+        )
+        if None not in losses:
+            ours[name] = -fmean(losses)
     claim, metric = "The models rank as in the slides", "dev log-likelihood"
     if len(ours) < 2:
         return [Verdict(claim, metric, UNTESTED, "needs two models with development data")]
@@ -109,6 +114,6 @@ def ranking(scores: Mapping[str, float], digits: int) -> str:
     )
 
 
-def _only(runs: Sequence[Run], name: str) -> Run | None:
-    named = [run for run in runs if run.name == name]
+def _only(experiments: Sequence[Seeds], name: str) -> Seeds | None:
+    named = [seeds for seeds in experiments if seeds.name == name]
     return named[0] if len(named) == 1 else None

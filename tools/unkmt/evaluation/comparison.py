@@ -11,6 +11,7 @@ from unkmt.evaluation import published
 from unkmt.evaluation.audit import Reading, audit
 from unkmt.evaluation.claims import Difference, Verdict, judge_slides, judge_thesis
 from unkmt.evaluation.runs import Run
+from unkmt.evaluation.seeds import by_experiment, gain, seed_variance
 from unkmt.evaluation.significance import Estimate
 from unkmt.evaluation.variants import Variant, measure_variants
 
@@ -40,9 +41,16 @@ class Group:
 
     @property
     def shown(self) -> list[Run]:
-        """Few enough to stand side by side: of variants, the baseline and the highest by BLEU."""
+        """Few enough to stand side by side: a seed each, and of variants only the best."""
         ranked = sorted(self.variants, key=lambda v: (not v.is_baseline, -v.bleu.mean))
-        return [variant.runs[0] for variant in ranked[:SHOWN_VARIANTS]] or self.runs
+        return [variant.runs[0] for variant in ranked[:SHOWN_VARIANTS]] or [
+            e.runs[0] for e in by_experiment(self.runs)
+        ]
+
+    @property
+    def seed_deviation(self) -> float:
+        """Of `bleu`, as its gains take it."""
+        return seed_variance(by_experiment(self.runs), "bleu")[0] ** 0.5
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -51,6 +59,7 @@ class Group:
             "runs": [self._run_as_json(run) for run in self.runs],
             "paired": list(map(asdict, self.differences)),
             "claims": list(map(asdict, self.verdicts)),
+            "seed_deviation": self.seed_deviation,
             "audit": list(map(asdict, self.audit)),
             "variants": [variant.as_json() for variant in self.variants],
         }
@@ -114,32 +123,33 @@ def omissions(groups: Sequence[Group]) -> list[str]:
 def _measure(title: str, runs: list[Run], with_audit: bool) -> Group:
     of_patterns = _kind(runs[0]) == PATTERNS
     metrics = ["bleu"]
-    pairs = [(runs[0], run) for run in runs[1:]]  # the slides' models, against the baseline
+    experiments = by_experiment(runs)
+    pairs = [(experiments[0], e) for e in experiments[1:]]  # the slides' models, against the first
     if of_patterns:
         metrics.append("bleu_thesis")
-        pairs = list(combinations(runs, 2))
+        pairs = list(combinations(experiments, 2))
     estimate = runs[0].bootstrap.estimate
     estimates = {
         run.label: {metric: estimate(run.resampled[metric]) for metric in metrics} for run in runs
     }
     differences = []
     for (first, second), metric in product(pairs, metrics):
-        gain = estimate(second.resampled[metric] - first.resampled[metric])
-        differences.append(Difference(first.label, second.label, metric, gain.value, gain.p_value))
-    verdicts = judge_thesis(runs, differences) if of_patterns else judge_slides(runs)
-    readings = audit(runs) if with_audit and of_patterns else []
+        found = gain(first, second, metric, experiments)
+        differences.append(
+            Difference(first.label, second.label, metric, found.value, found.p_value)
+        )
+    verdicts = judge_thesis(experiments, differences) if of_patterns else judge_slides(experiments)
+    readings = audit([e.runs[0] for e in experiments]) if with_audit and of_patterns else []
     return Group(title, runs, estimates, differences, verdicts, readings)
 
 
 def _measure_variants(title: str, runs: list[Run], baseline: str | None) -> Group:
     variants = measure_variants(runs, baseline)
-    base = next(variant.runs for variant in variants if variant.is_baseline)
+    base = next(variant for variant in variants if variant.is_baseline)
     differences = [
-        Difference(base[0].label, v.runs[0].label, "bleu", v.bleu.gain.value, v.bleu.gain.p_value)
+        Difference(base.label, v.label, "bleu", v.bleu.gain.value, v.bleu.gain.p_value)
         for v in variants
-        if len(v.runs) == len(base) == 1
-        and not v.is_baseline
-        and v.runs[0].name not in published.PATTERNS
+        if len(v.runs) == 1 and not v.is_baseline and v.runs[0].name not in published.PATTERNS
     ]
     return Group(title, runs, {}, differences, [], [], variants)
 

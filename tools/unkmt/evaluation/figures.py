@@ -99,14 +99,14 @@ def _gains(
 
 
 def _unknown_against_bleu(axes: Axes, group: Group) -> None:
-    counts = [run.scores["unk"] for run in group.runs]
-    for index, run in enumerate(group.runs):
+    counts = [run.scores["unk"] for run in group.shown]
+    for index, run in enumerate(group.shown):
         bleu, look = group.estimates[run.label]["bleu"], _look(index)
         axes.errorbar(
             counts[index], bleu.value, bleu.margin, capsize=4, ls="", label=run.label, **look
         )
     # Each comparable run's counterpart in the thesis, hollow.
-    comparable = [(i, run) for i, run in enumerate(group.runs) if not run.differences]
+    comparable = [(i, run) for i, run in enumerate(group.shown) if not run.differences]
     for index, run in comparable:
         thesis = published.PATTERNS[run.name]
         axes.plot(thesis.unk, thesis.bleu, fillstyle="none", ms=8, **_look(index))
@@ -127,7 +127,7 @@ def _unknown_against_bleu(axes: Axes, group: Group) -> None:
 
 
 def _learning_curves(axes: Axes, group: Group) -> None:
-    for index, run in enumerate(group.runs):
+    for index, run in enumerate(group.shown):
         # Epoch 0, before any training, would flatten the rest.
         curve = {
             entry["epoch"]: entry["dev_sentence_loss"]

@@ -73,14 +73,18 @@ def _outcomes(run: Run, records: _Records) -> Iterator[tuple[str, str, str]]:
 def _against_record(run: Run, records: _Records) -> tuple[str, str]:
     if not records.results:
         return UNCHECKED, "no recorded runs were found"
+    if run.folder.resolve() in map(Path.resolve, records.results):
+        return UNCHECKED, "this is the recorded run"
     reason = "no recorded run of this name and scale"
     for folder, result in records.results.items():
         if (result["name"], result["scale"]) != (run.name, run.scale):
             continue
-        if folder.resolve() == run.folder.resolve():
-            reason = "this is the recorded run"
-        elif result["corpus"]["split_sha256"] != run.result["corpus"]["split_sha256"]:
+        if result["corpus"]["split_sha256"] != run.result["corpus"]["split_sha256"]:
             reason = "the recorded run used another corpus or split"
+        elif result["settings"].get("scale_attention") and not run.result["settings"].get(
+            "scale_attention"
+        ):
+            reason = "its attention is not scaled, as in the presets up to release 0.2.0"
         else:
             return _compare(run, records.beside(run, folder))
     return UNCHECKED, reason

@@ -74,6 +74,10 @@ class Run:
         return self.result["scale"]
 
     @property
+    def seed(self) -> int | None:
+        return self.result["settings"].get("random_seed")
+
+    @property
     def differences(self) -> list[str]:
         return differences_from_thesis(self.result)
 
@@ -153,8 +157,11 @@ def load_runs(folders: Iterable[Path]) -> list[Run]:
     found = {run.resolve(): run for folder in folders for run in _find_runs(folder)}
     runs = sorted(map(load_run, found.values()), key=_place)
     repeats = Counter((run.scale, run.name) for run in runs)
+    seeds = Counter((run.scale, run.name, run.seed) for run in runs)
     for run in runs:
-        if repeats[run.scale, run.name] > 1:
+        if repeats[run.scale, run.name] > seeds[run.scale, run.name, run.seed] == 1:
+            run.label += f", seed {run.seed}"
+        elif repeats[run.scale, run.name] > 1:
             run.label += f" in {run.folder}"
     return runs
 
@@ -185,6 +192,8 @@ def read_result(folder: Path) -> dict[str, Any]:
     result = read_versioned(path, _RESULT_FIELDS)
     require_fields(result, dict.fromkeys(checkable_metrics(result), NUMBER), path)
     require_fields(result["corpus"], CORPUS_FIELDS, f'{path}, in "corpus"')
+    if type(result["settings"].get("random_seed", 0)) is not int:  # it may go into a folder's name
+        raise UserError(f'{path}: "random_seed" is not a whole number')
     if result["scale"] not in published.SCALES:
         scales = ", ".join(published.SCALES)
         raise UserError(f"{path}: scale {result['scale']!r} is none of {scales}")
@@ -204,6 +213,8 @@ def record_runs(runs: Sequence[Run], destination: Path) -> list[Path]:
                 f"{run.folder} is not on the pinned corpus, so nobody could rescore its record"
             )
         target = destination / run.scale / run.name
+        if target in targets and targets[target].seed != run.seed:
+            target = target.with_name(f"{run.name}-s{run.seed}")
         if target in targets:
             raise UserError(f"{targets[target].folder} and {run.folder} would both go to {target}")
         targets[target] = run

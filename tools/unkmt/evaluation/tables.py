@@ -11,6 +11,7 @@ from unkmt.evaluation.comparison import PATTERNS, TREE_MODELS, VARIANTS, Group
 from unkmt.evaluation.rare_words import RARE_BELOW
 from unkmt.evaluation.regression import Check
 from unkmt.evaluation.runs import Run
+from unkmt.evaluation.seeds import by_experiment
 from unkmt.evaluation.variants import Measure
 
 _MARKUP = re.compile(r"[\\|*`\[$]|<(?! )")  # `p < 0.001` opens no tag
@@ -122,19 +123,16 @@ def _variants(group: Group) -> Table:
     ]
     note = (
         "Figures are means over seeds. ± is the gain's 95% interval, over "
-        f"the choice of {len(group.runs[0].references):,} test sentences"
-        + (
-            " and of seeds."
-            if _has_repeated_seeds(group)
-            else " alone: no variant has a second seed."
-        )
+        f"the choice of {len(group.runs[0].references):,} test sentences" + _seed_note(group)
     )
     header = ["Variant", "Seeds", "UNK", "Rare recall", "Gain", "bleu", "Gain"]
     return Table("Scores", header, rows, [note, _recall_note(group)])
 
 
-def _has_repeated_seeds(group: Group) -> bool:
-    return any(len(variant.runs) > 1 for variant in group.variants)
+def _seed_note(group: Group) -> str:
+    repeated = any(len(seeds.runs) > 1 for seeds in by_experiment(group.runs))
+    whose = "these seeds" if repeated else "our recorded seeds, as no run here has a second seed"
+    return f" and of seeds. bleu's deviation is {group.seed_deviation:.4f} between {whose}."
 
 
 def _recall(run: Run) -> str:
@@ -161,7 +159,7 @@ def _differences(group: Group) -> Table:
     metrics = dict.fromkeys(difference.metric for difference in group.differences)
     rows = [[*runs, *figures] for runs, figures in cells.items()]
     note = "p is two-sided, from the paired bootstrap. It covers the choice of test sentences"
-    note += " and of seeds." if _has_repeated_seeds(group) else ", not of seed."
+    note += _seed_note(group)
     return Table("Paired differences", ["Run", "Minus", *metrics], rows, [note])
 
 

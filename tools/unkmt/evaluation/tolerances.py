@@ -2,6 +2,10 @@
 
 SIGNIFICANCE = 0.05
 
+# Between the three seeds of each pattern in recipes/results/quick, pooled. A test holds them to it.
+SEED_DEVIATIONS = {"bleu": 0.006, "bleu_thesis": 0.006, "rare_recall": 0.005}
+SEED_FREEDOM = 6
+
 # The thesis's claims.
 NEARLY_ALL_UNK = 0.9  # the share of pattern 1's UNKs that must be gone
 FEWEST_UNK_TO_JUDGE = 50

@@ -220,6 +220,10 @@ train() {
     fi
     previous=$flag
   done
+  # The recipe's rate is for its own optimiser. Adam and Muon take the same rates.
+  if [[ " ${extra_flags[*]:-}" =~ .*\ --op[a-z]*[\ =]([A-Za-z]+) ]]; then
+    [[ " ${*//Muon/Adam} " == *" ${BASH_REMATCH[1]/Muon/Adam} "* ]] || set -- "$@" --lrate auto
+  fi
   [[ -z ${to_zero:-} ]] || ramp=(--lrate-zero-at "$epochs")
   stage "train${member:-}" --makes "model/model${member:-}".{setting,history.json,"epoch$epochs"} -- \
     python "$root/LSTMEncDecAttn.py" -V2 -T train --gpu-enc "$gpu" --gpu-dec "$gpu" \
@@ -253,7 +257,8 @@ summarise() {
 choose_pattern_scale() {
   threshold=3 merges=10000 selection=()
   search=(--beam-size 5 --max-length 150)
-  local short_schedule=(--initializer-type chainer_default --initializer-scale 1
+  # Under Adam, attention that is not scaled saturates: most of it lands on the last token.
+  local short_schedule=(--scale-attention --initializer-type chainer_default --initializer-scale 1
     --lrate-decay-at 4 --shuffle-data-mode 1)
   case $scale in
     thesis)

@@ -91,7 +91,7 @@ setup(
         "pip>=22.3",  # says where the user's package index is
         "regex>=2022.10.31",
         "sacrebleu>=2.2",
-        "sentencepiece>=0.2.1",
+        "sentencepiece>=0.2.2",  # earlier ones may spell the end of a word as a byte
         "subword-nmt>=0.3.7",
         "threadpoolctl>=3.5",
         "tqdm>=4.62",

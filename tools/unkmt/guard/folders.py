@@ -40,8 +40,10 @@ def is_run(folder: Path) -> bool:
 
 def is_branch(folder: Path) -> bool:
     """A run below another, whose text it shares."""
-    link = folder / "text"
-    return os.path.islink(link) and link.readlink() == Path("../text") and is_run(folder.parent)
+    try:
+        return (folder / "text").readlink() == Path("../text") and is_run(folder.parent)
+    except OSError:  # not a link, or in a folder that is closed to us
+        return False
 
 
 def is_record(folder: Path) -> bool:

@@ -49,6 +49,7 @@ def make_run(
     loss=20.0,
     settings=(),
     corpus=(),
+    model=None,
     **faults,
 ):
     split.write(folder / "corpus")
@@ -61,8 +62,8 @@ def make_run(
     }
     write_json(folder / "corpus/corpus.json", description | dict(corpus))
     epochs = [{"epoch": n, "dev_sentence_loss": loss + (13 - n) ** 2 / 5} for n in range(14)]
-    model = str(folder).replace("-copy", "")  # another decoding shares its model's curve
-    epochs[1]["seconds"] = random.Random(model).random()  # and no two trainings do
+    # Decodings of one model share its curve, and no two trainings do.
+    epochs[1]["seconds"] = random.Random(model or str(folder)).random()
     flags = published.THESIS_TRAINING | {"output": str(folder / "model/model")} | dict(settings)
     history = {"format_version": 1, "settings": flags, "device": "cpu", "threads": 2}
     write_json(folder / "model/model.history.json", history | {"epochs": epochs})

@@ -46,8 +46,8 @@ def test_seeds_that_disagree_make_the_same_gain_noise(tmp_path):
 def test_another_decoding_of_the_same_models_has_no_seed_noise(tmp_path):
     for seed, wrong in (1, 5), (2, 60):
         name = f"words-t3-s{seed}"
-        make_run(tmp_path / name, name, wrong=wrong, loss=wrong, unknown=20)
-        make_run(tmp_path / name / "copy", f"{name}-copy", wrong=wrong, loss=wrong)
+        make_run(tmp_path / name, name, wrong=wrong, model=name, unknown=20)
+        make_run(tmp_path / name / "copy", f"{name}-copy", wrong=wrong, model=name)
     plain, copy = measure_variants(load_runs([tmp_path]))
     assert (plain.unk, copy.label, copy.unk, copy.bleu.verdict) == (
         20,
@@ -59,8 +59,8 @@ def test_another_decoding_of_the_same_models_has_no_seed_noise(tmp_path):
 
 def test_a_decoding_of_one_seed_is_held_against_that_seed(tmp_path):
     for seed, wrong in (1, 60), (2, 5):
-        make_run(tmp_path / str(seed), f"words-t3-s{seed}", wrong=wrong, loss=wrong, unknown=20)
-    make_run(tmp_path / "copy", "words-t3-s1-copy", wrong=60, loss=60)
+        make_run(tmp_path / str(seed), f"words-t3-s{seed}", wrong=wrong, model=seed, unknown=20)
+    make_run(tmp_path / "copy", "words-t3-s1-copy", wrong=60, model=1)
     plain, copy = measure_variants(load_runs([tmp_path]))
     assert copy.bleu.gain.value == pytest.approx(copy.bleu.mean - plain.bleu.by_seed[0])
 

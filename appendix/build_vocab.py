@@ -2,8 +2,9 @@
 """Appendix B: list the frequent tokens of segmented text, each with a tab and its count."""
 
 from unkmt.cli import Parser
-from unkmt.guard import guarded
-from unkmt.text.filters import add_filter_arguments, at_least, parse_filter_arguments, read_inputs
+from unkmt.cli.filters import add_filter_arguments, parse_filter_arguments, read_inputs
+from unkmt.cli.options import at_least
+from unkmt.system.guard import guarded
 from unkmt.text.lines import read_sentences, write_lines
 from unkmt.text.vocabulary import THRESHOLD, frequent_tokens
 

@@ -2,8 +2,8 @@
 """Appendix D: count the unknown words in translations, raw or re-tokenised by MeCab."""
 
 from unkmt.cli import Parser
-from unkmt.guard import guarded
-from unkmt.text.filters import add_filter_arguments, parse_filter_arguments
+from unkmt.cli.filters import add_filter_arguments, parse_filter_arguments
+from unkmt.system.guard import guarded
 from unkmt.text.lines import read_lines, write_lines
 from unkmt.text.unknown import count_unknown
 

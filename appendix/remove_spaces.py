@@ -2,8 +2,8 @@
 """Appendix C: remove the spaces between tokens. Subword markers stay, as in the thesis."""
 
 from unkmt.cli import Parser
-from unkmt.guard import guarded
-from unkmt.text.filters import add_filter_arguments, parse_filter_arguments, read_inputs
+from unkmt.cli.filters import add_filter_arguments, parse_filter_arguments, read_inputs
+from unkmt.system.guard import guarded
 from unkmt.text.lines import read_lines, split_tokens, write_lines
 
 

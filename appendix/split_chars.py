@@ -2,8 +2,8 @@
 """Appendix A: put a space between the characters of each line."""
 
 from unkmt.cli import Parser
-from unkmt.guard import guarded
-from unkmt.text.filters import add_filter_arguments, parse_filter_arguments, read_inputs
+from unkmt.cli.filters import add_filter_arguments, parse_filter_arguments, read_inputs
+from unkmt.system.guard import guarded
 from unkmt.text.lines import write_lines
 from unkmt.text.segmenters import Characters
 

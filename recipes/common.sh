@@ -108,7 +108,7 @@ begin() {
   name=${own_name:-$1}
   [[ $name =~ ^[A-Za-z0-9][A-Za-z0-9._+-]*$ ]] || fail "--name takes letters, digits and ._+-"
   find_python '' unkmt.cli
-  ((gpu < 0)) || "$python" -m unkmt.devices "$gpu"
+  ((gpu < 0)) || "$python" -m unkmt.model.devices "$gpu"
   out=${out:-$PWD/runs/$scale/$name}
   local folders=("$out")
   for branch in ${branches[@]+"${branches[@]}"}; do folders+=("$out/$branch"); done

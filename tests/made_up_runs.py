@@ -5,9 +5,9 @@ import json
 import random
 
 from unkmt.cli import main
-from unkmt.evaluation import published
-from unkmt.evaluation.result import build_result
-from unkmt.files import write_json
+from unkmt.experiments import published
+from unkmt.experiments.result_file import build_result
+from unkmt.system.files import write_json
 from unkmt.text.corpus import Split
 from unkmt.text.lines import write_lines
 from unkmt.text.pairs import Pair

@@ -7,7 +7,7 @@ import chainer
 import chainer.functions as F
 import numpy as np
 
-from unkmt.layout import layout_of
+from unkmt.model.layout import layout_of
 from unkmt.text.vocabulary import BOS, EOS, UNK
 
 

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from made_up_runs import PAIRS, SPLIT, edit_json, make_run, unkmt
-from unkmt.evaluation import claims, published, significance, tolerances
+from unkmt.experiments import claims, published, tolerances
+from unkmt.metrics import significance
 
 
 @pytest.fixture(autouse=True)

@@ -17,7 +17,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from unkmt.cli import main
-from unkmt.files import sha256
+from unkmt.system.files import sha256
 from unkmt.text import tanaka
 from unkmt.text.corpus import FILE_NAMES, pinned_split, split_corpus
 from unkmt.text.lines import read_lines, write_lines

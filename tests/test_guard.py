@@ -14,12 +14,13 @@ from matplotlib.figure import Figure
 
 from made_up_runs import PAIRS, SPLIT, make_run, unkmt
 from toy import DATA, PARITY, ROOT, SCRIPT, training_flags
-from unkmt import guard
 from unkmt.cli import main
 from unkmt.cli.network import main as network_main
 from unkmt.errors import UserError
-from unkmt.evaluation import drawing, runs
-from unkmt.files import remove, write_json
+from unkmt.experiments import finished_runs as runs
+from unkmt.report import drawing
+from unkmt.system import guard
+from unkmt.system.files import remove, write_json
 from unkmt.text.lines import read_lines, write_lines
 
 MODEL_PARTS = ["epoch2", "setting", "checkpoint", "history.json"]

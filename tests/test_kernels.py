@@ -13,9 +13,10 @@ import numpy as np
 import pytest
 
 from toy import DATA, SCRIPT, TRAINED, random_batch, random_model, training_flags
-from unkmt import cores, ops
+from unkmt import ops
 from unkmt.ops import arrays, weight
 from unkmt.ops.cpu import compiler, formulas, memory, products, rows, threads
+from unkmt.system import cores
 
 GUARD = 12345.0
 

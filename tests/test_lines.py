@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from unkmt.cli.options import add_encoding_option
 from unkmt.errors import UserError
 from unkmt.text.lines import (
     MAX_LINE_CHARACTERS,
     MAX_TOKENS,
-    add_encoding_option,
     read_lines,
     read_sentences,
     require_same_length,

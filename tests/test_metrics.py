@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 
 from made_up_runs import unkmt
-from unkmt.evaluation.bleu import corpus_bleu, sentence_bleu
-from unkmt.evaluation.ribes import align, sentence_ribes
-from unkmt.evaluation.scores import score
-from unkmt.evaluation.tokeniser import Tokeniser
+from unkmt.metrics.bleu import corpus_bleu, sentence_bleu
+from unkmt.metrics.ribes import align, sentence_ribes
+from unkmt.metrics.scores import score
+from unkmt.metrics.tokeniser import Tokeniser
 from unkmt.text.lines import read_sentences
 
 GOLDEN = Path(__file__).parent / "data/text-golden"

@@ -14,8 +14,8 @@ from LSTMEncDecAttn import Source
 from reference import Reference
 from toy import DATA, SCRIPT, file_gradients, random_batch, random_model, training_flags
 from unkmt import ops
-from unkmt.layout import initialise, layout_of
-from unkmt.search import SearchOptions, search
+from unkmt.decoding.search import SearchOptions, search
+from unkmt.model.layout import initialise, layout_of
 from unkmt.text.trees import right_branching
 
 TALK = {"layers": 1, "attention": 3, "input_feed": False}

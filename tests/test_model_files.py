@@ -12,8 +12,8 @@ import pytest
 from toy import DATA, PARITY, ROOT
 from unkmt import Translator
 from unkmt.errors import UserError
-from unkmt.evaluation.runs import read_result
-from unkmt.model_files import load_model, read_setting, write_setting
+from unkmt.experiments.finished_runs import read_result
+from unkmt.model.files import load_model, read_setting, write_setting
 from unkmt.text.lines import read_lines
 from unkmt.text.unknown import count_unknown
 

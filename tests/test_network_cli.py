@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 
 from LSTMEncDecAttn import Source
 from toy import DATA, PARITY, SCRIPT, TRAINED, training_flags
-from unkmt import translation
-from unkmt.examples import Example
+from unkmt.decoding import batching as translation
+from unkmt.model.examples import Example
 from unkmt.training.batches import epoch_batches
 from unkmt.training.optimizers import learning_rate
 from unkmt.training.options import TrainingOptions

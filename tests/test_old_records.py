@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from made_up_runs import PAIRS, SPLIT, edit_json, make_run, unkmt
-from unkmt.evaluation import runs
-from unkmt.files import read_json
+from unkmt.experiments import finished_runs as runs
+from unkmt.system.files import read_json
 from unkmt.text.pairs import Pair
 
 STORED = Path(__file__).parent / "data/scores/record-0.2.0"

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from toy import DATA, PARITY
-from unkmt.devices import choose_gpu
 from unkmt.errors import UserError
+from unkmt.model.devices import choose_gpu
 
 LOGGED = {
     "dev_ll": r"^# Dev\.Data \| Epoch: +\d+ \| LL: +(\S+) PPL: +\S+ \| acc: +\S+",

@@ -15,7 +15,7 @@ import pytest
 from made_up_runs import unkmt
 from toy import DATA, ROOT
 from unkmt import Translator, read_dictionary
-from unkmt.files import exclusive, write_json
+from unkmt.system.files import exclusive, write_json
 from unkmt.text.corpus import FILE_NAMES
 from unkmt.text.lines import read_lines, read_sentences, write_lines
 from unkmt.text.segmenters import Segmenter

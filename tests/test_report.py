@@ -11,9 +11,9 @@ from fontTools.ttLib import TTFont
 
 from made_up_runs import PAIRS, SPLIT, make_run, unkmt
 from unkmt.cli import main
-from unkmt.evaluation import drawing, figures
-from unkmt.evaluation.breakdown import accuracy_by_frequency, bleu_by_length
-from unkmt.evaluation.runs import load_runs
+from unkmt.experiments.finished_runs import load_runs
+from unkmt.report import drawing, figures
+from unkmt.report.breakdown import accuracy_by_frequency, bleu_by_length
 from unkmt.text.lines import write_lines
 from unkmt.text.pairs import Pair
 from unkmt.text.trees import right_branching

@@ -4,8 +4,8 @@ from dataclasses import replace
 import pytest
 
 from made_up_runs import PAIRS, SPLIT, edit_json, make_run, unkmt
-from unkmt.evaluation import runs
-from unkmt.files import read_json, write_json
+from unkmt.experiments import finished_runs as runs
+from unkmt.system.files import read_json, write_json
 from unkmt.text.pairs import Pair
 
 

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 from made_up_runs import make_run
-from unkmt.evaluation import significance
-from unkmt.evaluation.bleu import bleu_of_sums
-from unkmt.evaluation.comparison import compare
-from unkmt.evaluation.runs import load_runs
-from unkmt.evaluation.significance import Bootstrap
+from unkmt.experiments.comparison import compare
+from unkmt.experiments.finished_runs import load_runs
+from unkmt.metrics import significance
+from unkmt.metrics.bleu import bleu_of_sums
+from unkmt.metrics.significance import Bootstrap
 
 TRIALS = 1000
 

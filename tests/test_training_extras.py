@@ -11,8 +11,8 @@ import pytest
 from LSTMEncDecAttn import Source
 from toy import DATA, random_model, training_flags
 from unkmt import ops
-from unkmt.examples import Example
-from unkmt.layout import initialise
+from unkmt.model.examples import Example
+from unkmt.model.layout import initialise
 from unkmt.text.lines import read_lines, write_lines
 from unkmt.text.segmenters import save_segmenter
 from unkmt.text.subword_learning import learn_bpe, network_vocabulary

@@ -18,11 +18,11 @@ from matplotlib.image import imread
 
 import unkmt
 from toy import DATA, PARITY, TRAINED, training_flags
-from unkmt import translation
 from unkmt.cli import main
 from unkmt.cli.network import main as network_main
+from unkmt.decoding import batching as translation
+from unkmt.decoding.search import SearchOptions
 from unkmt.errors import UserError, reported
-from unkmt.search import SearchOptions
 from unkmt.text.segmenters import Words
 from unkmt.text.spacing import natural_text
 from unkmt.text.vocabulary import Vocabulary

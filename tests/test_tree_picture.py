@@ -6,8 +6,8 @@ from xml.etree import ElementTree
 import pytest
 
 from unkmt.cli import main
-from unkmt.evaluation import tree_picture
-from unkmt.evaluation.tree_picture import RANK_COLOURS, draw_tree
+from unkmt.report import tree_picture
+from unkmt.report.tree_picture import RANK_COLOURS, draw_tree
 from unkmt.text.trees import right_branching
 
 TREE = {"leaves": [0, 2, 3], "phrases": [[1, 2], [0, 3]], "labels": ["VP", "S"]}

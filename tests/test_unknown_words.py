@@ -10,14 +10,14 @@ from LSTMEncDecAttn import Source
 from made_up_runs import PAIRS, PEOPLE, PLACES, THINGS, WORDS, unkmt
 from toy import DATA, TRAINED, random_model
 from unkmt import read_dictionary
+from unkmt.decoding.batching import translate
+from unkmt.decoding.search import SearchOptions
 from unkmt.errors import UserError
-from unkmt.evaluation.rare_words import rare_matches
-from unkmt.model_files import Setting
-from unkmt.search import SearchOptions
+from unkmt.metrics.rare_words import rare_matches
+from unkmt.model.files import Setting
 from unkmt.text.dictionary import learn_dictionary, write_dictionary
 from unkmt.text.lines import write_lines
 from unkmt.text.vocabulary import UNK, Vocabulary
-from unkmt.translation import translate
 
 
 def model_one(pairs):

@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 
 from made_up_runs import make_run, unkmt
-from unkmt.evaluation.runs import load_runs
-from unkmt.evaluation.seeds import Seeds, gain
-from unkmt.evaluation.significance import Bootstrap
-from unkmt.evaluation.variants import Measure, measure_variants
+from unkmt.experiments.against_baseline import Measure, measure_variants
+from unkmt.experiments.finished_runs import load_runs
+from unkmt.experiments.seeds import Seeds, gain
+from unkmt.metrics.significance import Bootstrap
 
 
 def sweep(folder, **wrong_lines):

@@ -6,7 +6,7 @@ import numpy as np
 
 from LSTMEncDecAttn import Config, EncoderDecoder, Source
 from unkmt import ops
-from unkmt.layout import initialise, layout_of
+from unkmt.model.layout import initialise, layout_of
 from unkmt.text.trees import TreeBuilder
 
 ROOT = Path(__file__).parents[1]

@@ -16,10 +16,10 @@ import chainer.functions as F
 import numpy as np
 
 from LSTMEncDecAttn import Config
-from unkmt.devices import computing
-from unkmt.examples import TextFiles, read_examples
-from unkmt.layout import initialise
-from unkmt.model_files import Setting
+from unkmt.model.devices import computing
+from unkmt.model.examples import TextFiles, read_examples
+from unkmt.model.files import Setting
+from unkmt.model.layout import initialise
 from unkmt.text.vocabulary import EOS, Vocabulary
 
 sys.path.append(str(ROOT / "tests"))

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from LSTMEncDecAttn import Config
-from unkmt.layout import layout_of
-from unkmt.model_files import Setting, write_arrays, write_setting
+from unkmt.model.files import Setting, write_arrays, write_setting
+from unkmt.model.layout import layout_of
 from unkmt.text.lines import read_lines, write_lines
 from unkmt.text.vocabulary import Vocabulary
 from workload import Text, Timed, timed

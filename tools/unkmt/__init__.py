@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from unkmt import chainer_setup
+from unkmt.system import chainer_setup
 
 chainer_setup.prepare()
 
@@ -10,7 +10,7 @@ chainer_setup.prepare()
 def __getattr__(name: str) -> Any:
     """The public names, imported on first use: they bring in Chainer or NumPy."""
     if name == "Translator":
-        from unkmt.translator import Translator
+        from unkmt.decoding.translator import Translator
 
         return Translator
     if name == "read_dictionary":

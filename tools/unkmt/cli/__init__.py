@@ -5,7 +5,7 @@ import importlib
 import sys
 from typing import NoReturn
 
-from unkmt.guard import guarded
+from unkmt.system.guard import guarded
 
 COMMANDS = {
     "corpus": "fetch or read a parallel corpus, and split it into train, dev and test",

@@ -4,11 +4,11 @@ import argparse
 import filecmp
 from pathlib import Path
 
-from unkmt import guard
 from unkmt.errors import UserError
-from unkmt.files import copy_file
-from unkmt.guard import Kind
-from unkmt.guard.runs import claim_run
+from unkmt.system import guard
+from unkmt.system.files import copy_file
+from unkmt.system.guard import Kind
+from unkmt.system.guard.runs import claim_run
 from unkmt.text.corpus import FILE_NAMES
 from unkmt.text.corpus_files import local_files
 

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from unkmt.cli.record import add_runs_argument
 from unkmt.errors import UserError
-from unkmt.evaluation.comparison import compare, omissions
-from unkmt.evaluation.regression import check_runs, checkout_results
-from unkmt.evaluation.runs import load_runs
-from unkmt.evaluation.tables import checks_table, escape, group_tables
+from unkmt.experiments.comparison import compare, omissions
+from unkmt.experiments.finished_runs import load_runs
+from unkmt.experiments.regression import check_runs, checkout_results
+from unkmt.report.tables import checks_table, escape, group_tables
 from unkmt.text.lines import write_lines
 
 

@@ -3,16 +3,16 @@
 import argparse
 from pathlib import Path
 
-from unkmt import guard
+from unkmt.cli.options import add_encoding_option, at_least
 from unkmt.errors import UserError, note
-from unkmt.files import write_json
-from unkmt.guard import Kind, folders
+from unkmt.system import guard
+from unkmt.system.files import write_json
+from unkmt.system.guard import Kind, folders
 from unkmt.text import origins, tanaka
 from unkmt.text.corpus import FILE_NAMES, HELD_OUT, RECORD, Split, is_within, split_corpus
 from unkmt.text.corpus_files import base_name, local_files, read_corpus
 from unkmt.text.corpus_table import TableLayout
-from unkmt.text.filters import at_least
-from unkmt.text.lines import add_encoding_option, write_lines
+from unkmt.text.lines import write_lines
 from unkmt.text.pairs import Corpus, Pair, content_sha256
 
 

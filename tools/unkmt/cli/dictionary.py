@@ -3,11 +3,12 @@
 import argparse
 import sys
 
-from unkmt import guard
+from unkmt.cli.options import add_encoding_option
 from unkmt.errors import UserError
+from unkmt.system import guard
 from unkmt.text import subwords
 from unkmt.text.dictionary import MAX_WORDS, learn_dictionary, write_dictionary
-from unkmt.text.lines import add_encoding_option, read_sentences, require_same_length
+from unkmt.text.lines import read_sentences, require_same_length
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

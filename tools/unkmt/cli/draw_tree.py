@@ -3,11 +3,11 @@
 import argparse
 from pathlib import Path
 
-from unkmt import guard
 from unkmt.errors import UserError
-from unkmt.evaluation.attention import read_records
-from unkmt.evaluation.drawing import picture_format, save
-from unkmt.evaluation.tree_picture import tree_figure
+from unkmt.report.attention import read_records
+from unkmt.report.drawing import picture_format, save
+from unkmt.report.tree_picture import tree_figure
+from unkmt.system import guard
 from unkmt.text.lines import display_name
 
 

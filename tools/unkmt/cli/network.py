@@ -15,20 +15,26 @@ from typing import BinaryIO
 from tqdm import tqdm
 
 from LSTMEncDecAttn import ENCODERS
-from unkmt import guard
 from unkmt.cli.network_flags import (
     config_from,
     flags_of,
-    given_search,
     parser,
     training_options_from,
 )
-from unkmt.devices import choose_gpu, keep_freed_memory
+from unkmt.cli.search_flags import given_search
+from unkmt.decoding.batching import Translation, in_chunks, translate
+from unkmt.decoding.notices import Notices
+from unkmt.decoding.search import SearchOptions
 from unkmt.errors import UserError
-from unkmt.examples import Example, TextFiles, read_examples, read_sources, warn_if_unsegmented
-from unkmt.files import atomic_write, sha256
-from unkmt.layout import initialise
-from unkmt.model_files import (
+from unkmt.model.devices import choose_gpu, keep_freed_memory
+from unkmt.model.examples import (
+    Example,
+    TextFiles,
+    read_examples,
+    read_sources,
+    warn_if_unsegmented,
+)
+from unkmt.model.files import (
     Setting,
     config_fault,
     load_model,
@@ -36,8 +42,9 @@ from unkmt.model_files import (
     read_setting,
     setting_beside,
 )
-from unkmt.notices import Notices
-from unkmt.search import SearchOptions
+from unkmt.model.layout import initialise
+from unkmt.system import guard
+from unkmt.system.files import atomic_write, sha256
 from unkmt.text.lines import write_lines
 from unkmt.text.vocabulary import Vocabulary
 from unkmt.training.bpe_dropout import Resegmenter
@@ -46,7 +53,6 @@ from unkmt.training.log import Log
 from unkmt.training.run import Run, identity_of
 from unkmt.training.team import Team, joined_team, launched_processes
 from unkmt.training.trainer import Trainer
-from unkmt.translation import Translation, in_chunks, translate
 
 DEFAULT_PREFIX = "model"
 

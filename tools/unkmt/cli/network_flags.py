@@ -1,23 +1,22 @@
 """The flags of LSTMEncDecAttn.py: all of mlpnlp-nmt's, and ours, which are off by default."""
 
 import argparse
-from collections.abc import Callable
 from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
 from LSTMEncDecAttn import ATTENTIONS, ENCODERS, Config
 from unkmt.cli import Parser
+from unkmt.cli.options import add_encoding_option, text_encoding, within
+from unkmt.cli.search_flags import add_search_flags
+from unkmt.decoding.search import SearchOptions
 from unkmt.errors import UserError
-from unkmt.model_files import MAX_LAYERS, MAX_WIDTH, SAVED_IF_SET
-from unkmt.search import MAX_BEAM, MAX_LENGTH, SearchOptions
-from unkmt.text.dictionary import read_dictionary
-from unkmt.text.lines import MAX_TOKENS, add_encoding_option, text_encoding
+from unkmt.model.files import MAX_LAYERS, MAX_WIDTH, SAVED_IF_SET
+from unkmt.text.lines import MAX_TOKENS
 from unkmt.training.optimizers import OPTIMIZERS
 from unkmt.training.options import TrainingOptions
 
 T = TypeVar("T")
-LARGE = 10**9
 CONFIG_FLAGS = {
     "embed": "embed_dim",
     "hidden": "hidden_dim",
@@ -27,16 +26,6 @@ CONFIG_FLAGS = {
     "source_marks": "use_encoder_bos_eos",
     "merge_directions": "merge_encoder_fwbw",
 }  # the other fields of Config are named as their flags
-
-
-def within(low: float, high: float = LARGE, kind: type = int) -> Callable[[str], Any]:
-    def convert(text: str) -> Any:
-        if not low <= kind(text) <= high:
-            raise argparse.ArgumentTypeError(f"{text} is not between {low} and {high}")
-        return kind(text)
-
-    convert.__name__ = kind.__name__  # argparse names it in "invalid int value"
-    return convert
 
 
 def rate(text: str) -> float | None:
@@ -70,26 +59,6 @@ class _Defaults(argparse.ArgumentDefaultsHelpFormatter):
             action.default in (None, []) or action.nargs == 0 or "default" in (action.help or "")
         )
         return action.help if quiet else super()._get_help_string(action)
-
-
-def add_search_flags(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("search").add_argument
-    add("--beam-size", type=within(1, MAX_BEAM), metavar="N", help="hypotheses kept")
-    add("--max-length", type=within(1, MAX_LENGTH), metavar="N", help="most output tokens")
-    add("--min-length", type=within(0, MAX_LENGTH), metavar="N", help="fewest output tokens")
-    switch: dict[str, Any] = {"action": argparse.BooleanOptionalAction}
-    add("--without-unk", **switch, help="never output an unknown word")
-    add("--without-repeat-words", **switch, help="never output a token twice")
-    add("--length-normalized", **switch, help="rank the final beam by cost per token")
-    add("--copy-unk", **switch, help="replace UNK by the word that it attended to most")
-    add("--unk-dictionary", type=Path, metavar="FILE", help="or by that word's entry, if any")
-
-
-def given_search(args: argparse.Namespace) -> dict[str, Any]:
-    """The fields of SearchOptions that the flags set."""
-    given = {field.name: getattr(args, field.name) for field in fields(SearchOptions)}
-    given["unk_dictionary"] = args.unk_dictionary and read_dictionary(args.unk_dictionary)
-    return {name: value for name, value in given.items() if value is not None}
 
 
 def training_options_from(args: argparse.Namespace) -> TrainingOptions:

@@ -4,9 +4,9 @@ import argparse
 from dataclasses import replace
 from pathlib import Path
 
-from unkmt.cli.network_flags import add_search_flags, given_search
+from unkmt.cli.search_flags import add_search_flags, given_search
+from unkmt.decoding.translator import THESIS_SEARCH, write_manifest
 from unkmt.text.segmenters import Characters, Segmenter, Words, load_segmenter
-from unkmt.translator import THESIS_SEARCH, write_manifest
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

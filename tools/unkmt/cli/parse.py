@@ -5,10 +5,10 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from unkmt import guard
+from unkmt.cli.options import add_encoding_option
+from unkmt.system import guard
 from unkmt.text.lines import (
     MAX_SENTENCE_CHARACTERS,
-    add_encoding_option,
     read_lines,
     require_within_limit,
     split_tokens,

@@ -3,13 +3,13 @@
 import argparse
 from pathlib import Path
 
-from unkmt import guard
 from unkmt.cli.compare import add_comparison_arguments
 from unkmt.errors import UserError
-from unkmt.evaluation.comparison import compare
-from unkmt.evaluation.report import render_page, render_picture
-from unkmt.evaluation.runs import load_runs
-from unkmt.files import atomic_write
+from unkmt.experiments.comparison import compare
+from unkmt.experiments.finished_runs import load_runs
+from unkmt.report.page import render_page, render_picture
+from unkmt.system import guard
+from unkmt.system.files import atomic_write
 from unkmt.text.lines import write_lines
 
 

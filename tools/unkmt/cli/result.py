@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from unkmt import guard
-from unkmt.evaluation import published
-from unkmt.evaluation.result import RESULT, build_result, read_test_text
-from unkmt.evaluation.scores import describe
-from unkmt.files import write_json
+from unkmt.experiments import published
+from unkmt.experiments.result_file import RESULT, build_result, read_test_text
+from unkmt.metrics.scores import describe
+from unkmt.system import guard
+from unkmt.system.files import write_json
 from unkmt.text.lines import write_lines
 from unkmt.text.segmenters import Words
 

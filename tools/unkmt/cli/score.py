@@ -6,12 +6,13 @@ import sys
 from collections import Counter
 from pathlib import Path
 
+from unkmt.cli.options import add_encoding_option
 from unkmt.errors import UserError
-from unkmt.evaluation.bleu import sentence_bleu
-from unkmt.evaluation.scored_text import Reader
-from unkmt.evaluation.scores import describe, score
-from unkmt.evaluation.tokeniser import Tokeniser
-from unkmt.text.lines import add_encoding_option, write_lines
+from unkmt.metrics.bleu import sentence_bleu
+from unkmt.metrics.scored_text import Reader
+from unkmt.metrics.scores import describe, score
+from unkmt.metrics.tokeniser import Tokeniser
+from unkmt.text.lines import write_lines
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -2,9 +2,10 @@
 
 import argparse
 
-from unkmt import guard
+from unkmt.cli.filters import add_filter_arguments, read_inputs
+from unkmt.cli.options import at_least
 from unkmt.errors import UserError
-from unkmt.text.filters import add_filter_arguments, at_least, read_inputs
+from unkmt.system import guard
 from unkmt.text.lines import (
     MAX_SENTENCE_CHARACTERS,
     display_name,

@@ -13,11 +13,11 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from unkmt import guard
 from unkmt.errors import UserError
-from unkmt.files import read_json, remove, sha256, write_json
-from unkmt.guard import Kind, folders, kinds
-from unkmt.signals import ending_signals
+from unkmt.system import guard
+from unkmt.system.files import read_json, remove, sha256, write_json
+from unkmt.system.guard import Kind, folders, kinds
+from unkmt.system.signals import ending_signals
 
 RESULT = Path("result.json")
 PROGRAMS = {"unkmt": [sys.executable, "-m", "unkmt"], "python": [sys.executable]}

@@ -4,14 +4,14 @@ import argparse
 from itertools import product
 from pathlib import Path
 
-from unkmt import guard
 from unkmt.cli import corpus
-from unkmt.evaluation.published import SCALES
-from unkmt.files import exclusive
-from unkmt.guard.folders import SWEEP_LOCK
-from unkmt.sweep import SEGMENTERS, TREATMENTS, Cell, claim_cells, run_cells
+from unkmt.cli.options import at_least
+from unkmt.experiments.published import SCALES
+from unkmt.experiments.sweep import SEGMENTERS, TREATMENTS, Cell, claim_cells, run_cells
+from unkmt.system import guard
+from unkmt.system.files import exclusive
+from unkmt.system.guard.folders import SWEEP_LOCK
 from unkmt.text.corpus_files import local_files
-from unkmt.text.filters import at_least
 from unkmt.text.lines import write_lines
 from unkmt.text.vocabulary import THRESHOLD
 

@@ -5,16 +5,17 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from unkmt import guard
-from unkmt.cli.network_flags import add_search_flags, given_search, within
-from unkmt.devices import keep_freed_memory
+from unkmt.cli.filters import Item
+from unkmt.cli.options import add_encoding_option, within
+from unkmt.cli.search_flags import add_search_flags, given_search
+from unkmt.decoding.batching import CHUNK_SENTENCES, in_chunks
+from unkmt.decoding.notices import Notices
+from unkmt.decoding.search import MAX_BEAM
+from unkmt.decoding.translator import Translator
 from unkmt.errors import UserError
-from unkmt.notices import Notices
-from unkmt.search import MAX_BEAM
-from unkmt.text.filters import Item
-from unkmt.text.lines import add_encoding_option, read_lines, require_same_length, write_lines
-from unkmt.translation import CHUNK_SENTENCES, in_chunks
-from unkmt.translator import Translator
+from unkmt.model.devices import keep_freed_memory
+from unkmt.system import guard
+from unkmt.text.lines import read_lines, require_same_length, write_lines
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -40,7 +41,7 @@ def run(args: argparse.Namespace) -> None:
     keep_freed_memory()
     guard.plan(args.output, args.picture, inputs=[args.file, args.score, args.unk_dictionary])
     if args.picture:
-        from unkmt.evaluation.drawing import picture_format  # matplotlib is slow to import
+        from unkmt.report.drawing import picture_format  # matplotlib is slow to import
 
         picture_format(args.picture)  # refuses it before any work
     translator = Translator.load(args.folder, args.gpu)
@@ -71,8 +72,8 @@ def _translations(translator: Translator, args: argparse.Namespace) -> Iterator[
         if len(chunk) < CHUNK_SENTENCES:  # the input has ended, or is waiting for an answer
             notices.say()
         if args.picture and (last := next((x.text for x in chunk[::-1] if x.sentences), None)):
-            from unkmt.evaluation.attention import heat_map
-            from unkmt.evaluation.drawing import save
+            from unkmt.report.attention import heat_map
+            from unkmt.report.drawing import save
 
             save(heat_map(translator.attention(last, **search) or {}, last), args.picture)
         print(prompt, end="", file=sys.stderr, flush=True)

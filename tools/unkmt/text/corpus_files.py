@@ -11,7 +11,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from unkmt.errors import UserError, note
-from unkmt.files import atomic_write
+from unkmt.system.files import atomic_write
 from unkmt.text.corpus_table import TableLayout, read_table
 from unkmt.text.lines import display_name, line_error, read_lines
 from unkmt.text.pairs import Corpus, Pair, mostly, tidy

@@ -1,6 +1,5 @@
 """The one reader and writer of text, so that no command can shift a line against another."""
 
-import argparse
 import codecs
 import gzip
 import io
@@ -12,9 +11,9 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
-from unkmt import guard
 from unkmt.errors import UserError
-from unkmt.files import atomic_write
+from unkmt.system import guard
+from unkmt.system.files import atomic_write
 
 MAX_TOKENS = 1000
 MAX_SENTENCE_CHARACTERS = 20 * MAX_TOKENS
@@ -156,21 +155,3 @@ def write_lines(path: str | Path, lines: Iterable[str]) -> None:
                 compressed.writelines(encoded)
         else:
             file.writelines(encoded)
-
-
-def add_encoding_option(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--encoding",
-        type=text_encoding,
-        default="utf-8",
-        help="of the input text, such as cp932, euc-jp or utf-16; output is always UTF-8 "
-        "(default: utf-8)",
-    )
-
-
-def text_encoding(name: str) -> str:
-    try:
-        io.TextIOWrapper(io.BytesIO(), name)
-    except (LookupError, ValueError):
-        raise argparse.ArgumentTypeError(f"{name!r} is not a text encoding") from None
-    return name

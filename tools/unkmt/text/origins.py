@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 
 from unkmt.errors import UserError
-from unkmt.files import read_json
+from unkmt.system.files import read_json
 from unkmt.text.corpus import FILE_NAMES, RECORD
 from unkmt.text.lines import MAX_TOKENS, LineError, display_name, read_lines
 from unkmt.text.pairs import Corpus

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Self
 
 from unkmt.errors import UserError
-from unkmt.files import read_json, write_json
+from unkmt.system.files import read_json, write_json
 from unkmt.text import subwords
 from unkmt.text.lines import (
     MAX_SENTENCE_CHARACTERS,

@@ -13,7 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from unkmt.errors import UserError
-from unkmt.files import sha256
+from unkmt.system.files import sha256
 from unkmt.text.lines import read_lines, write_lines
 from unkmt.text.pairs import Pair, content_sha256, tidy
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from unkmt.examples import Example
+from unkmt.model.examples import Example
 from unkmt.training.options import TrainingOptions
 
 Batch = list[Example]

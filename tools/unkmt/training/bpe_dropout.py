@@ -7,7 +7,7 @@ from pathlib import Path
 
 from LSTMEncDecAttn import Source
 from unkmt.errors import UserError
-from unkmt.examples import Example
+from unkmt.model.examples import Example
 from unkmt.text import subwords
 from unkmt.text.segmenters import BPE, load_segmenter
 from unkmt.text.vocabulary import UNK, Vocabulary

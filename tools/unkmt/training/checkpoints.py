@@ -12,12 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from LSTMEncDecAttn import Config
-from unkmt import guard
 from unkmt.errors import UserError
-from unkmt.files import exclusive, remove
-from unkmt.guard import Kind, folders, kinds
-from unkmt.layout import Layout
-from unkmt.model_files import (
+from unkmt.model.files import (
     FORMAT_VERSION,
     TRAINING,
     read_arrays,
@@ -25,6 +21,10 @@ from unkmt.model_files import (
     require_known_version,
     write_arrays,
 )
+from unkmt.model.layout import Layout
+from unkmt.system import guard
+from unkmt.system.files import exclusive, remove
+from unkmt.system.guard import Kind, folders, kinds
 from unkmt.training.options import TrainingOptions
 
 STATE = f"{TRAINING}state.json"

@@ -12,12 +12,12 @@ from typing import Any
 
 import numpy as np
 
-from unkmt.cores import thread_count
 from unkmt.errors import UserError
-from unkmt.examples import Example
-from unkmt.files import write_json
-from unkmt.layout import layout_of
-from unkmt.model_files import FORMAT_VERSION, Setting, write_arrays, write_setting
+from unkmt.model.examples import Example
+from unkmt.model.files import FORMAT_VERSION, Setting, write_arrays, write_setting
+from unkmt.model.layout import layout_of
+from unkmt.system.cores import thread_count
+from unkmt.system.files import write_json
 from unkmt.training.batches import epoch_batches
 from unkmt.training.bpe_dropout import Resegmenter, resampled
 from unkmt.training.checkpoints import Progress, RunFiles, Tally

@@ -10,10 +10,10 @@ from typing import Any, TypeVar
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from unkmt.cores import thread_count, thread_limit, usable_cores
 from unkmt.errors import UserError, reported
 from unkmt.ops.arrays import Array, module_of, to_host
 from unkmt.ops.parameters import Parameters
+from unkmt.system.cores import thread_count, thread_limit, usable_cores
 
 T = TypeVar("T")
 

@@ -10,18 +10,17 @@ import numpy as np
 
 from LSTMEncDecAttn import EncoderDecoder
 from unkmt import ops
-from unkmt.devices import computing
 from unkmt.errors import UserError
-from unkmt.examples import Example
-from unkmt.layout import Layout, layout_of
-from unkmt.model_files import TRAINING
+from unkmt.model.devices import computing
+from unkmt.model.examples import Example, scoring_batches
+from unkmt.model.files import TRAINING
+from unkmt.model.layout import Layout, layout_of
 from unkmt.text.vocabulary import EOS
 from unkmt.training.batches import Batch
 from unkmt.training.checkpoints import Tally
 from unkmt.training.optimizers import OPTIMIZERS
 from unkmt.training.options import TrainingOptions
 from unkmt.training.team import Team
-from unkmt.translation import scoring_batches
 
 
 class Diverged(UserError):

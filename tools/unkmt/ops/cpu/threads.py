@@ -16,10 +16,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from llvmlite import ir
 
-from unkmt.cores import thread_count
 from unkmt.ops.cpu.code import INTEGER, Code, Value, Variable
 from unkmt.ops.cpu.compiler import load
 from unkmt.ops.cpu.memory import address
+from unkmt.system.cores import thread_count
 
 # A job's place in shared memory, with cache lines of its own for each part that changes alone.
 LINE = 128

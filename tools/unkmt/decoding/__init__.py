@@ -1,0 +1,1 @@
+"""Search, and translating raw text with a trained model."""

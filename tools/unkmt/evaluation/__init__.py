@@ -1,1 +1,0 @@
-"""Metrics, significance, comparison and report. Nothing here imports Chainer."""

@@ -1,0 +1,1 @@
+"""Describing an experiment, running it, and judging its result."""

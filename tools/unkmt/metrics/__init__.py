@@ -1,0 +1,1 @@
+"""Scores of a translation, and the one significance test. No Chainer."""

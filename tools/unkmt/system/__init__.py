@@ -1,0 +1,1 @@
+"""Files, cores and signals: what every folder needs of the machine."""

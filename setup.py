@@ -4,7 +4,6 @@ Chainer has no wheel and its source archive fails under current setuptools, so i
 ordinary dependency. The build installs the unmodified release into `unkmt/_vendor` instead.
 """
 
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -24,19 +23,9 @@ NESTED_PIP = (
     "PIP_FIND_LINKS."
 )
 CUPY_NUMPY = "numpy<2.6"
-# `unkmt sweep` runs a recipe, so an installed package needs a copy of these.
-SWEEP_FILES = [
-    "LSTMEncDecAttn.py",
-    "appendix/build_vocab.py",
-    "recipes/common.sh",
-    "recipes/run_variant.sh",
-]
 
 
 class BuildWithChainer(build_py):
-    def get_source_files(self) -> list[str]:
-        return [*super().get_source_files(), *SWEEP_FILES]
-
     def run(self) -> None:
         super().run()
         if self.editable_mode:
@@ -44,11 +33,6 @@ class BuildWithChainer(build_py):
             # the clone itself. A package on sys.path does not.
             wheel = cast(install, self.get_finalized_command("install")).install_lib
             Path(str(wheel), "unkmt-tools.pth").write_text(f"{Path('tools').resolve()}\n")
-        else:
-            checkout = Path(self.build_lib, "unkmt", "_checkout")
-            for path in map(Path, SWEEP_FILES):
-                (checkout / path.parent).mkdir(parents=True, exist_ok=True)
-                shutil.copy(path, checkout / path)
         vendor = Path("tools" if self.editable_mode else self.build_lib, "unkmt", "_vendor")
         if (vendor / "chainer-7.8.1.dist-info").exists():
             return
@@ -64,7 +48,7 @@ class BuildWithChainer(build_py):
 
 setup(
     name="unkmt",
-    version="0.2.0",
+    version="0.3.0",
     description="Unknown words in English-to-Japanese neural translation: a thesis, reproduced",
     long_description=Path("README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",

@@ -1,15 +1,10 @@
 #!/usr/bin/env bash
-# The thesis's whole table: the three patterns, in folders below --out, and their comparison.
+# The thesis's whole table: the three patterns, in folders below --out, compared. Try --help.
+# tools/unkmt/experiments/presets.py has the network and training of each --scale.
 # shellcheck source=recipes/common.sh
 source "$(dirname "$(readlink -f "$0")")/common.sh" || exit
-read_options "$@"
-find_python '' unkmt.cli
-out=${out:-$PWD/runs/$scale}
-claim "$out"/pattern{1,2,3}
 
-for pattern in pattern1 pattern2 pattern3; do
-  forwarding_signals bash "$root/recipes/run_$pattern.sh" \
-    --scale "$scale" --gpu "$gpu" --out "$out/$pattern" ${corpus_flags[@]+"${corpus_flags[@]}"} \
-    -- ${extra_flags[@]+"${extra_flags[@]}"}
-done
-unkmt compare "$out"/pattern{1,2,3} --recorded "$root/recipes/results"
+source_side=words # MeCab; the targets are words, characters and BPE
+threshold=3 # appendix B: rarer tokens are unknown
+
+run all --source "$source_side" --source-threshold "$threshold" --threshold "$threshold" "$@"

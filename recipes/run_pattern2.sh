@@ -1,15 +1,12 @@
 #!/usr/bin/env bash
 # Pattern 2 of the thesis: English words to Japanese characters. Try --help.
+# tools/unkmt/experiments/presets.py has the network and training of each --scale.
 # shellcheck source=recipes/common.sh
 source "$(dirname "$(readlink -f "$0")")/common.sh" || exit
-begin pattern2 "$@"
-choose_pattern_scale
 
-split_corpus ${selection[@]+"${selection[@]}"}
-segment en words
-segment ja chars
-build_vocabularies "$threshold"
-train "$epochs" "${network[@]}"
-target_segmenter=chars pack "${search[@]}"
-translate "${search[@]}"
-summarise
+source_side=words # MeCab, as in section 2.7
+target_side=chars # appendix A
+threshold=3 # appendix B: rarer tokens are unknown
+
+run pattern2 --source "$source_side" --target "$target_side" \
+  --source-threshold "$threshold" --threshold "$threshold" "$@"

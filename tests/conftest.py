@@ -37,6 +37,14 @@ def refusal(network, capfd):
 
 
 @pytest.fixture
+def folder(tmp_path):
+    """It holds `my pairs.tsv`, for a recipe."""
+    from toy_recipes import corpus_folder
+
+    return corpus_folder(tmp_path)
+
+
+@pytest.fixture
 def float64():
     import chainer
 

@@ -3,15 +3,17 @@
 import itertools
 import json
 import random
+from dataclasses import asdict
 
 from unkmt.cli import main
-from unkmt.experiments import published
+from unkmt.experiments import presets
 from unkmt.experiments.result_file import build_result
 from unkmt.system.files import write_json
 from unkmt.text.corpus import Split
 from unkmt.text.lines import write_lines
 from unkmt.text.pairs import Pair
 from unkmt.text.segmenters import Words
+from unkmt.training.options import TrainingOptions
 
 PEOPLE = {"teacher": "先生", "doctor": "医者", "student": "学生", "painter": "画家"}
 PLACES = {"park": "公園", "station": "駅", "school": "学校", "library": "図書館"}
@@ -50,6 +52,8 @@ def make_run(
     settings=(),
     corpus=(),
     model=None,
+    changes=(),
+    history=(),
     **faults,
 ):
     split.write(folder / "corpus")
@@ -64,15 +68,16 @@ def make_run(
     epochs = [{"epoch": n, "dev_sentence_loss": loss + (13 - n) ** 2 / 5} for n in range(14)]
     # Decodings of one model share its curve, and no two trainings do.
     epochs[1]["seconds"] = random.Random(model or str(folder)).random()
-    flags = published.THESIS_TRAINING | {"output": str(folder / "model/model")} | dict(settings)
-    history = {"format_version": 1, "settings": flags, "device": "cpu", "threads": 2}
-    write_json(folder / "model/model.history.json", history | {"epochs": epochs})
-    command = [str(folder / "python"), "-T", "test", "--beam-size", "5", "--max-length", "150"]
-    write_json(folder / "stages/translate.json", {"command": command, "seconds": 1.5})
+    preset = presets.pattern(name if name in presets.PATTERN_TARGETS else "pattern1", "thesis")
+    experiment = preset.changed(name=name, scale=scale, training=dict(settings), **dict(changes))
+    flags = asdict(TrainingOptions()) | {"encoder": "bidirectional"} | experiment.training_flags
+    record = {"format_version": 1, "settings": flags, "device": "cpu", "threads": 2}
+    write_json(folder / "model/model.history.json", record | {"epochs": epochs} | dict(history))
+    write_json(folder / "stages/translate.json", {"seconds": 1.5})
     outputs = translate(split.test, name, **faults)
     write_lines(folder / "test.out", map(" ".join, outputs))
     write_lines(folder / "test.attention.jsonl", map(_attention, split.test, outputs))
-    write_json(folder / "result.json", build_result(folder, name, scale))
+    write_json(folder / "result.json", build_result(folder, experiment))
     return folder
 
 

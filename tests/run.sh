@@ -2,6 +2,6 @@
 # Run the tests, installing what they need into .venv first. Arguments go to pytest.
 # shellcheck source=recipes/common.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../recipes/common.sh"
-find_python '[test]' 'unkmt.cli, hypothesis, pytest, sentencepiece, xdist'
+find_python '[test]' 'unkmt.cli.run, hypothesis, pytest, xdist'
 cd "$root"
 "$python" -m pytest --numprocesses 2 "$@"

@@ -159,7 +159,10 @@ def test_repeated_runs_are_told_apart_by_folder(tmp_path, compare):
 def test_a_folder_without_runs_or_with_a_damaged_one_is_named(tmp_path, compare):
     assert "no result.json" in compare(tmp_path / "baseline/corpus")[0]
     edit_json(tmp_path / "baseline/result.json", bleu="high")
-    assert 'result.json: "bleu" is missing' in compare(tmp_path / "baseline")[0]
+    assert (
+        "result.json: Expected `float`, got `str` - at `$.bleu`"
+        in compare(tmp_path / "baseline")[0]
+    )
 
 
 def seeds_of(folder, name, faults):

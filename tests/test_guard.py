@@ -228,11 +228,6 @@ def test_a_record_replaces_only_a_record(here, monkeypatch, capsys):
     assert_refused(f"{TEST} -O records/quick/pattern1/test.out", "a recorded run")
 
 
-def test_a_stage_outside_a_run_deletes_no_result_of_the_users(here):
-    Path("result.json").write_text('{"mine": 1}')
-    assert_refused("stage name -- true", "result.json would be overwritten")
-
-
 def shell(line):
     programs = f'unkmt() {{ "$0" -m unkmt "$@"; }}; script() {{ "$0" "{ROOT}/appendix/$@"; }}'
     command = ["bash", "-c", f"{programs}; {line}", sys.executable]
@@ -357,7 +352,7 @@ def test_no_other_code_writes_deletes_or_renames():
 
 def test_no_recipe_writes_by_itself():
     command = r"(?:^|[;&|{(]|\b(?:then|do|else))\s*(?:rm|mv|cp|install|tee|touch|sed -i|ln -s?f)\s"
-    redirection = r"\s\d?>>?\s*(?!/dev/null|&|\.lock$)[\"$\w./]*[$./][^)]*$"
+    redirection = r"\s\d?>>?\s*(?!/dev/null|&)[\"$\w./]*[$./][^)]*$"
     for path in ROOT.glob("recipes/*.sh"):
         lines = path.read_text(encoding="utf-8").splitlines()
         assert [line for line in lines if re.search(f"{command}|{redirection}", line)] == []

@@ -1,62 +1,21 @@
 """The recipes, from a small raw corpus of made-up sentences to result.json."""
 
-import itertools
 import json
-import os
 import shutil
 import signal
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import pytest
 
 from made_up_runs import unkmt
 from toy import DATA, ROOT
+from toy_recipes import ENVIRONMENT, NOUNS, SMALL, recipe, redone, start
 from unkmt import Translator, read_dictionary
 from unkmt.system.files import exclusive, write_json
-from unkmt.text.corpus import FILE_NAMES
 from unkmt.text.lines import read_lines, read_sentences, write_lines
 from unkmt.text.segmenters import Segmenter
-
-NOUNS = {
-    "cat": "猫",
-    "dog": "犬",
-    "bird": "鳥",
-    "teacher": "先生",
-    "doctor": "医者",
-    "child": "子供",
-}
-VERBS = {"saw": "見た", "found": "見つけた", "praised": "褒めた", "called": "呼んだ"}
-SMALL = [
-    "--",
-    "-D",
-    "32",
-    "-H",
-    "32",
-    "-B",
-    "8",
-    "--lrate",
-    "0.02",
-    "--lrate-decay-at",
-    "6",
-    "-E",
-    "8",
-]
-ENVIRONMENT = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
-
-
-@pytest.fixture
-def folder(tmp_path):
-    folder = tmp_path / "a 日本語 folder"
-    folder.mkdir()
-    rows = [
-        f"The {a} {verb} the {b}.\t{NOUNS[a]}は{NOUNS[b]}を{VERBS[verb]}。\n"
-        for a, verb, b in itertools.product(NOUNS, VERBS, NOUNS)
-    ]
-    (folder / "my pairs.tsv").write_text("".join(rows), encoding="utf-8")
-    return folder
 
 
 @pytest.fixture
@@ -65,30 +24,6 @@ def hangups():
     before = signal.signal(signal.SIGHUP, signal.SIG_DFL)
     yield
     signal.signal(signal.SIGHUP, before)
-
-
-def start(folder, name, *options):
-    command = ["bash", ROOT / f"recipes/run_{name}.sh", "--scale", "quick", "--out", "out"]
-    return subprocess.Popen(
-        [*command, "--corpus", "my pairs.tsv", *options],
-        cwd=folder,
-        env=ENVIRONMENT,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        encoding="utf-8",
-    )
-
-
-def recipe(folder, name, *options, succeeds=True):
-    with start(folder, name, *options) as process:
-        output = process.communicate()[0]
-    assert (process.returncode == 0) == succeeds, output
-    return output
-
-
-def redone(output):
-    stages = [line[3:] for line in output.splitlines() if line.startswith("== ")]
-    return [stage for stage in stages if not stage.endswith("up to date")]
 
 
 def test_all_three_patterns_learn_and_are_compared(folder):
@@ -102,6 +37,7 @@ def test_all_three_patterns_learn_and_are_compared(folder):
         moved = (out / "model").rename(folder / f"moved{pattern}")
         decoded = [Segmenter.join(tokens) for tokens in read_sentences(out / "test.out")]
         assert Translator.load(moved).translate(read_lines(out / "corpus/test.en")) == decoded
+    assert output.count("# Run ") == 3
     assert "pattern3" in output.rpartition("Written to")[2].partition("\n")[2]
 
 
@@ -129,21 +65,6 @@ def test_only_what_changed_is_redone_and_no_model_is_lost(folder):
     assert "虎" in (out / "test.out").read_text(encoding="utf-8")
 
 
-def test_a_url_is_read_again_and_extra_flags_reach_their_stage(folder):
-    options = [
-        "--corpus",
-        (folder / "my pairs.tsv").as_uri(),
-        *SMALL,
-        "--epoch=1",
-        "--beam-size",
-        "2",
-    ]
-    recipe(folder, "pattern1", *options)
-    assert redone(recipe(folder, "pattern1", *options)) == ["corpus"]
-    result = json.loads((folder / "out/result.json").read_bytes())
-    assert (result["epochs"], result["search"]["beam_size"]) == (1, 2)
-
-
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_to_the_recipe_reaches_training(number, folder, hangups):
     with start(folder, "pattern1", *SMALL, "-E", "9999") as process:
@@ -151,15 +72,6 @@ def test_a_signal_to_the_recipe_reaches_training(number, folder, hangups):
         process.send_signal(number)
         assert "# Stopped" in process.stdout.read()
     assert process.returncode == 128 + number
-
-
-def test_a_stage_passes_a_hangup_on(folder, hangups):
-    child = "trap 'exit 7' HUP; sleep 0.3; echo ready; for n in {1..100}; do sleep 0.1; done"
-    command = [sys.executable, "-m", "unkmt", "stage", "s", "--", "bash", "-c", child]
-    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE) as process:
-        next(line for line in process.stdout if b"ready" in line)
-        process.send_signal(signal.SIGHUP)
-    assert process.returncode == 7
 
 
 def test_a_hangup_stops_a_sweep_at_a_checkpoint(folder, hangups):
@@ -183,7 +95,7 @@ def tree_of(folder):
     [
         ("pattern1", "text/train.ja", ["--corpus", "out/text/train.ja"]),
         ("pattern2", "corpus/test.ja", []),
-        ("pattern3", "text/bpe.json", []),
+        ("pattern3", "text/segmenter.ja.json", []),
         ("best", "model/model.epoch3", ["--overwrite"]),
         ("best", "result.json", []),
         ("all", "pattern3/test.out", []),
@@ -207,28 +119,18 @@ def test_a_sweep_checks_every_folder_before_its_first_run(mine, folder):
     assert tree_of(folder) == before
 
 
-def test_a_run_is_not_made_from_its_own_files(folder, capsys):
-    write_json(folder / "stages/corpus.json", {"command": [], "inputs": {}, "outputs": {}})
-    write_lines(folder / "text/train.en", ["mine"])
-    assert unkmt(capsys, "claim", folder)[0] is None
-    assert "is an input" in unkmt(capsys, "claim", folder, "--corpus", folder / "text/train.en")[0]
-
-
-def test_a_run_stopped_in_its_first_stage_is_ours_but_an_older_file_is_not(folder, capsys):
-    (folder / ".lock").touch()
-    write_lines(folder / "corpus/train.en", ["half a split"])
-    assert unkmt(capsys, "claim", folder)[0] is None
-    os.utime(folder / "corpus/train.en", (0, 0))
-    assert "would be overwritten" in unkmt(capsys, "claim", folder)[0]
-    os.utime(folder / "corpus/train.en")
-    corpus = "corpus", "--corpus", folder / "my pairs.tsv", "--out", folder / "corpus"
-    assert unkmt(capsys, *corpus)[0] is None
+def test_a_run_is_not_made_from_its_own_files(folder):
+    write_json(folder / "out/stages/corpus.json", {"command": [], "inputs": {}, "outputs": {}})
+    write_lines(folder / "out/text/train.en", ["mine"])
+    output = recipe(folder, "pattern1", "--corpus", "out/text/train.en", succeeds=False)
+    assert "is an input" in output
 
 
 def test_the_users_own_split_is_not_taken_for_a_runs_text(folder, capsys):
-    for name in FILE_NAMES:
+    for name in "train.en", "train.ja":
         write_lines(folder / "text" / name, ["mine"])
-    assert "would be overwritten" in unkmt(capsys, "claim", folder, "--data", folder / "text")[0]
+    refusal = unkmt(capsys, "run", "small_parallel", "--data", folder / "text", "--out", folder)[0]
+    assert "would be overwritten" in refusal
 
 
 def test_a_second_recipe_on_one_folder_is_refused(folder):
@@ -242,7 +144,9 @@ def test_a_second_recipe_on_one_folder_is_refused(folder):
         (["--scale", "huge"], "--scale"),
         (["--fast"], "--fast"),
         (["--gpu", "99"], "GPU"),
-        (["--out", ""], "--out is empty"),
+        (["--out", ""], "--out: it is empty"),
+        (["--", "--dropout"], "--dropout"),
+        (["--", "-O", "m"], "sets --output itself"),
     ],
 )
 def test_bad_options_stop_before_any_work(options, cause, folder):
@@ -324,7 +228,8 @@ def test_an_ensemble_on_a_corpus_with_its_own_split_and_tokens(folder):
             shutil.copy(DATA / f"{name}.{language}", folder / f"{part}.{language}")
     command = ["bash", script, "--data", ".", "--models", "2", *SMALL, "-E", "2"]
     output = subprocess.check_output(command, cwd=folder, env=ENVIRONMENT, encoding="utf-8")
-    assert redone(output)[2:] == ["train-1", "train", "translate"]
-    assert "tok:none" in output
-    stage = json.loads((folder / "runs/small_parallel_enja/stages/translate.json").read_bytes())
-    assert {"model/model.epoch2", "model/model-1.epoch2"} <= set(stage["inputs"])
+    assert [stage for stage in redone(output) if stage.startswith("train")] == ["train-1", "train"]
+    out = folder / "runs/small_parallel_enja"
+    result = json.loads((out / "result.json").read_bytes())
+    assert "tok:none" in result["signature"] and result["search"]["models"] == 2
+    assert len(Translator.load(out).partners) == 1

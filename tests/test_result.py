@@ -41,23 +41,28 @@ def test_result_holds_scores_and_provenance_but_no_paths(tmp_path, capsys):
         ("thesis", {"corpus": {"pinned": False}}, "not the pinned Tanaka corpus"),
         ("thesis", {"corpus": {"options": {"train_size": 9}}}, "train_size is 9"),
         ("thesis", {"settings": {"hidden_dim": 64}}, "hidden_dim is 64, not 512"),
+        ("thesis", {"settings": {"lrate_decay": 0.5, "random_seed": 1}}, "Comparable with"),
+        ("thesis", {"settings": {"init_model": "m.epoch2"}}, "init_model is m.epoch2, not off"),
+        ("thesis", {"changes": {"target": {"merges": 9}}}, "target_merges is 9, not 10000"),
+        ("thesis", {"changes": {"source": {"segmenter": "chars"}}}, "source_segmenter is chars"),
+        ("thesis", {"changes": {"search": {"beam_size": 1}}}, "beam_size is 1, not 5"),
+        ("thesis", {"changes": {"models": 2}}, "models is 2, not 1"),
+        ("thesis", {"history": {"epochs": [{"epoch": 4}]}}, "stopped after epoch 4"),
     ],
 )
 def test_only_the_thesis_setup_is_comparable(tmp_path, capsys, scale, changes, verdict):
-    make_run(tmp_path, "pattern3", **changes)
+    make_run(tmp_path, "pattern3", scale, **changes)
     assert verdict in summarise(capsys, tmp_path, scale)[1]
     comparable = read_json(tmp_path / "result.json")["comparable_with_thesis"]
     assert comparable == verdict.startswith("Comparable")
 
 
-def test_other_stage_flags_or_unfinished_training_are_not_comparable(tmp_path, capsys):
-    make_run(tmp_path, "pattern3")
-    edit_json(tmp_path / "stages/translate.json", command=["--beam-size=1"])
-    edit_json(tmp_path / "model/model.history.json", epochs=[{"epoch": 4}])
-    write_json(tmp_path / "stages/learn-bpe.json", {"command": ["--merges", "9"], "seconds": 1})
-    out = summarise(capsys, tmp_path)[1]
-    assert "merges is 9, not 10000" in out
-    assert "beam_size is 1, not 5" in out and "stopped after epoch 4" in out
+def test_a_new_name_or_a_missing_description_is_not_comparable(tmp_path, capsys):
+    make_run(tmp_path, "pattern1", "thesis")
+    assert "it was pattern1 at thesis scale" in summarise(capsys, tmp_path)[1]
+    (tmp_path / "result.json").unlink()
+    assert "no recipe has described it" in summarise(capsys, tmp_path)[1]
+    assert read_json(tmp_path / "result.json")["bleu"] == 1
 
 
 @pytest.mark.parametrize(
@@ -71,6 +76,7 @@ def test_other_stage_flags_or_unfinished_training_are_not_comparable(tmp_path, c
 )
 def test_a_damaged_file_is_named(tmp_path, capsys, name, content):
     make_run(tmp_path)
+    (tmp_path / "result.json").unlink()
     (tmp_path / name).write_text(content, encoding="utf-8")
     assert summarise(capsys, tmp_path)[0].startswith(f"error: {tmp_path / name}")
 

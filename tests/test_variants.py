@@ -122,9 +122,9 @@ def test_best_is_held_against_the_best_pattern_in_compare_and_report(tmp_path, c
 
 def test_a_name_cannot_lead_a_record_out_of_its_folder(tmp_path, capsys):
     make_run(tmp_path / "run", "../up")
-    assert "is not letters" in unkmt(capsys, "record", tmp_path, "--to", tmp_path / "to")[0]
+    assert "`$.name`" in unkmt(capsys, "record", tmp_path, "--to", tmp_path / "to")[0]
 
 
 def test_an_extra_is_a_difference_from_the_thesis(tmp_path):
     (run,) = load_runs([make_run(tmp_path, scale="thesis", settings={"label_smoothing": 0.1})])
-    assert run.differences == ["label_smoothing is on"]
+    assert run.differences == ["label_smoothing is 0.1, not off"]

@@ -8,23 +8,29 @@ from typing import NoReturn
 from unkmt.system.guard import guarded
 
 COMMANDS = {
-    "corpus": "fetch or read a parallel corpus, and split it into train, dev and test",
-    "segment": "split text into words, characters or subwords",
-    "dictionary": "learn a word-for-word dictionary, for replacing unknown words",
-    "parse": "parse English into binary phrase-structure trees",
-    "translate": "translate raw English with a trained model",
-    "pack": "store a model's segmenters beside it, for translate",
-    "score": "count unknown words and score a translation",
-    "compare": "hold runs against the thesis, each other and our recorded runs",
-    "report": "write one HTML page about some runs",
-    "sweep": "train and score a grid of segmenters, sizes, thresholds and seeds",
-    "draw-tree": "draw the phrases that each output word attended to",
-    "stage": "run a recipe's command unless its output is up to date",
-    "claim": "refuse a folder where a recipe would destroy something",
-    "lock": "keep a second recipe out of a folder",
-    "result": "write a recipe's result.json and summary",
-    "record": "copy the shareable part of runs, for recipes/results",
+    "Train and translate": {
+        "run": "run a recipe, from corpus to scores: try `unkmt run pattern2 --scale quick`",
+        "translate": "translate raw text with a trained model",
+        "sweep": "train and score a grid of segmenters, sizes, thresholds and seeds",
+    },
+    "Judge the results": {
+        "compare": "hold runs against the thesis, each other and our recorded runs",
+        "report": "write one HTML page about some runs",
+        "score": "count unknown words and score a translation",
+        "draw-tree": "draw the phrases that each output word attended to",
+        "record": "copy the shareable part of runs, for recipes/results",
+    },
+    "A recipe's steps, one by one": {
+        "corpus": "fetch or read a parallel corpus, and split it into train, dev and test",
+        "segment": "split text into words, characters or subwords",
+        "parse": "parse English into binary phrase-structure trees",
+        "vocabulary": "list the frequent tokens of segmented text",
+        "dictionary": "learn a word-for-word dictionary, for replacing unknown words",
+        "pack": "store a model's segmenters beside it, for translate",
+        "result": "write a run's result.json and summary",
+    },
 }
+SUMMARIES = {name: summary for group in COMMANDS.values() for name, summary in group.items()}
 
 
 class Parser(argparse.ArgumentParser):
@@ -34,16 +40,29 @@ class Parser(argparse.ArgumentParser):
         self.exit(2, f"error: {message} (see {self.prog} --help)\n")
 
 
+def _command(words: list[str]) -> str:
+    groups = [
+        "\n".join([f"{title}:", *(f"  {name:12}{summary}" for name, summary in group.items())])
+        for title, group in COMMANDS.items()
+    ]
+    parser = Parser(
+        prog="unkmt",
+        usage="unkmt COMMAND [--help] ...",
+        description="\n\n".join(["Unknown words in English-to-Japanese translation.", *groups]),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("command", choices=SUMMARIES, metavar="COMMAND", help=argparse.SUPPRESS)
+    return parser.parse_args(words).command
+
+
 def main(argv: list[str] | None = None) -> None:
     argv = sys.argv[1:] if argv is None else argv
-    parser = Parser(prog="unkmt", description="Unknown words in English-to-Japanese translation.")
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for name, summary in COMMANDS.items():
-        command = commands.add_parser(name, help=summary, description=summary)
-        if argv[:1] == [name]:  # import only what this command needs
-            module = importlib.import_module(f"unkmt.cli.{name.replace('-', '_')}")
-            module.add_arguments(command)
-            command.set_defaults(run=module.run)
-    args = parser.parse_args(argv)
+    name, words = _command(argv[:1]), argv[1:]
+    parser = Parser(prog=f"unkmt {name}", description=SUMMARIES[name])
     with guarded():
-        args.run(args)
+        module = importlib.import_module(f"unkmt.cli.{name.replace('-', '_')}")  # and no other
+        module.add_arguments(parser)
+        if parser.get_default("flags") is not None and "--" in words:  # LSTMEncDecAttn.py's
+            parser.set_defaults(flags=words[words.index("--") + 1 :])
+            words = words[: words.index("--")]
+        module.run(parser.parse_args(words))

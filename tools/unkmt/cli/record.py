@@ -3,7 +3,8 @@
 import argparse
 from pathlib import Path
 
-from unkmt.experiments.finished_runs import load_runs, record_runs
+from unkmt.experiments.finished_runs import load_runs
+from unkmt.experiments.records import record_runs
 from unkmt.text.lines import write_lines
 
 

@@ -1,61 +1,36 @@
 """Finished runs, from a recipe's folder or from the part of one that was recorded."""
 
-import inspect
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from unkmt.errors import UserError
 from unkmt.experiments import published
-from unkmt.experiments.documents import (
-    FORMAT_VERSION,
-    NUMBER,
-    OPTIONAL_NUMBER,
-    Fields,
-    read_epochs,
-    read_versioned,
-    require_fields,
-)
-from unkmt.experiments.result_file import (
-    CORPUS_FIELDS,
-    HISTORY,
-    OUTPUT,
-    RESULT,
-    differences_from_thesis,
-    read_test_text,
-    training_counts,
-)
+from unkmt.experiments.stored import Curve, Result, SplitOptions
 from unkmt.metrics.bleu import Sentences, bleu_of_sums, sentence_statistics
 from unkmt.metrics.rare_words import rare_matches
 from unkmt.metrics.scored_text import Reader
 from unkmt.metrics.scores import checkable_metrics, score
 from unkmt.metrics.significance import Bootstrap, Figures
 from unkmt.metrics.tokeniser import Tokeniser
-from unkmt.system import guard
-from unkmt.system.files import copy_file, write_json
-from unkmt.system.guard import Kind
-from unkmt.system.guard.folders import is_record, require_none
+from unkmt.system.files import read_json, sha256
 from unkmt.text import corpus
 from unkmt.text.lines import require_same_length, split_tokens
 
-CURVE = "history.json"
+RESULT = "result.json"
+OUTPUT = "test.out"
+HISTORY = "model/model.history.json"
+CURVE = "history.json"  # a record's
 
-_RESULT_FIELDS: Fields = {
-    "name": str,
-    "scale": str,
-    "epochs": int,
-    "dev_sentence_loss": OPTIONAL_NUMBER,
-    "settings": dict,
-    "search": dict,
-    "corpus": dict,
-}
+_COUNTS: dict[tuple[str, Tokeniser], Counter[str]] = {}
 
 
 @dataclass(eq=False)
@@ -82,7 +57,12 @@ class Run:
 
     @property
     def differences(self) -> list[str]:
-        return differences_from_thesis(self.result)
+        """Why it cannot stand beside the thesis's table. Empty if it can."""
+        return self.result["differences"]
+
+    @property
+    def training_text(self) -> Path:
+        return _raw_text(self.folder, self.result, "train")[1]
 
     @cached_property
     def reference_tokens(self) -> Sentences:
@@ -90,7 +70,8 @@ class Run:
 
     @cached_property
     def tokeniser(self) -> Tokeniser:
-        return Tokeniser.suiting(self.reference_tokens)
+        as_is = self.result.get("preparation", {}).get("target_segmenter") == "tokens"
+        return Tokeniser.suiting(self.reference_tokens, as_is=as_is)
 
     @cached_property
     def scores(self) -> dict[str, Any]:
@@ -130,9 +111,15 @@ class Run:
 
     @cached_property
     def training_counts(self) -> Counter[str] | None:
-        if _has_corpus(self.folder):
-            return training_counts(self.folder, self.tokeniser)
-        return _pinned_counts(**self.result["corpus"]["options"])
+        """How often each word stands in the target's training text, if that was kept."""
+        if not _has_corpus(self.folder):
+            return _pinned_counts(self.tokeniser, **_split_options(self.result))
+        if not self.training_text.exists():
+            return None
+        key = sha256(self.training_text), self.tokeniser  # the runs of a sweep have one text
+        if key not in _COUNTS:
+            _COUNTS[key] = self.tokeniser.count_words(Reader().lines(self.training_text))
+        return _COUNTS[key]
 
     @cached_property
     def rare_matches(self) -> list[tuple[int, int]]:
@@ -146,7 +133,7 @@ class Run:
     def staleness(self) -> str | None:
         """How result.json contradicts test.out, if it does."""
         for metric in checkable_metrics(self.result):
-            stated, measured = self.result[metric], self.scores[metric]
+            stated, measured = self.result.get(metric) or 0, self.scores[metric] or 0
             if not math.isclose(stated, measured, abs_tol=1e-6):
                 return (
                     f"{self.folder / RESULT} says {metric} {stated:.6g}, but {OUTPUT} scores "
@@ -176,69 +163,30 @@ def _place(run: Run) -> tuple[int, int, list[str]]:
     return published.SCALES.index(run.scale), known, parts
 
 
-def load_run(folder: Path) -> Run:
-    result = read_result(folder)
+def load_run(folder: Path, result: dict[str, Any] | None = None) -> Run:
+    result = result or read_result(folder)
     if _has_corpus(folder):
-        sources, references, outputs = read_test_text(folder)
-        epochs = read_epochs(folder / HISTORY)
+        paths = _raw_text(folder, result, "test")
+        sources, references = (list(Reader().lines(path)) for path in paths)
+        require_same_length(paths[0], len(sources), paths[1], len(references))
+        if not any(map(split_tokens, references)):
+            raise UserError(f"{paths[1]}: no test sentences")
     else:
-        sources, references = _pinned_test_text(folder / RESULT, result["corpus"])
-        outputs = Reader().sentences(folder / OUTPUT)
-        require_same_length(folder / OUTPUT, len(outputs), "the test set", len(references))
-        epochs = read_epochs(folder / CURVE)
+        sources, references = _pinned_test_text(folder / RESULT, result)
+    outputs = Reader().sentences(folder / OUTPUT)
+    require_same_length(folder / OUTPUT, len(outputs), "the test set", len(references))
+    curve = read_json(folder / (HISTORY if _has_corpus(folder) else CURVE), Curve)["epochs"]
+    epochs = [entry for entry in curve if entry["epoch"] <= result["epochs"]]
     label = published.label(result["name"])
     return Run(folder, result, epochs, sources, references, outputs, label)
 
 
 def read_result(folder: Path) -> dict[str, Any]:
-    path = folder / RESULT
-    result = read_versioned(path, _RESULT_FIELDS)
-    require_fields(result, dict.fromkeys(checkable_metrics(result), NUMBER), path)
-    require_fields(result["corpus"], CORPUS_FIELDS, f'{path}, in "corpus"')
-    if type(result["settings"].get("random_seed", 0)) is not int:  # it may go into a folder's name
-        raise UserError(f'{path}: "random_seed" is not a whole number')
-    if result["scale"] not in published.SCALES:
-        scales = ", ".join(published.SCALES)
-        raise UserError(f"{path}: scale {result['scale']!r} is none of {scales}")
-    if not published.NAME.fullmatch(result["name"]):  # `record` makes a folder of it
-        raise UserError(f"{path}: name {result['name']!r} is not letters, digits and ._+-")
-    return {"dev_sentence_loss": None} | result
+    return {"dev_sentence_loss": None} | read_json(folder / RESULT, Result)
 
 
-def record_runs(runs: Sequence[Run], destination: Path) -> list[Path]:
-    """Copy what may be shared, which is no line of the corpus. One bad run stops them all."""
-    targets: dict[Path, Run] = {}
-    for run in runs:
-        if stale := run.staleness():
-            raise UserError(stale)
-        if not run.result["corpus"]["pinned"]:
-            raise UserError(
-                f"{run.folder} is not on the pinned corpus, so nobody could rescore its record"
-            )
-        target = destination / run.scale / run.name
-        if target in targets and targets[target].seed != run.seed:
-            target = target.with_name(f"{run.name}-s{run.seed}")
-        if target in targets:
-            raise UserError(f"{targets[target].folder} and {run.folder} would both go to {target}")
-        targets[target] = run
-        _plan_record(run, target)
-    for target, run in targets.items():
-        # The curve goes first, since it marks the folder as a record.
-        write_json(target / CURVE, {"format_version": FORMAT_VERSION, "epochs": run.epochs})
-        copy_file(run.folder / OUTPUT, target / OUTPUT, Kind.RECORDED)
-        write_json(target / RESULT, run.result | run.scores)  # an older release's are renewed
-    return list(targets)
-
-
-def _plan_record(run: Run, target: Path) -> None:
-    parts = {CURVE: Kind.HISTORY, OUTPUT: Kind.RECORDED, RESULT: Kind.RESULT}
-    paths = [target / name for name in parts]
-    if not is_record(target):
-        require_none([*paths, target / "stages"], target, "a record")
-    elif target.samefile(run.folder):  # renewing a record where it is
-        guard.updates(*paths)
-    for name, kind in parts.items():
-        guard.plan(target / name, kind=kind)
+def _raw_text(folder: Path, result: dict[str, Any], part: str) -> list[Path]:
+    return [folder / f"corpus/{part}.{code}" for code in result.get("languages", ["en", "ja"])]
 
 
 def _has_corpus(folder: Path) -> bool:
@@ -254,15 +202,16 @@ def _find_runs(folder: Path) -> list[Path]:
     return found
 
 
-def _pinned_test_text(path: Path, recorded: dict[str, Any]) -> tuple[list[str], list[str]]:
-    if not recorded["pinned"]:
+def _split_options(result: dict[str, Any]) -> dict[str, Any]:
+    """The arguments of `pinned_split`, fit to be the key of a cache."""
+    return msgspec.convert(result["corpus"]["options"], SplitOptions)
+
+
+def _pinned_test_text(path: Path, result: dict[str, Any]) -> tuple[list[str], list[str]]:
+    if not result["corpus"]["pinned"]:
         raise UserError(f"{path}: not the pinned corpus, and there is no corpus folder beside it")
-    known = list(inspect.signature(corpus.split_corpus).parameters)[1:]
-    for option, value in recorded["options"].items():
-        if option not in known or not isinstance(value, int | None):
-            raise UserError(f"{path}: unknown corpus option {option} = {value!r}")
-    digest, sources, references = _pinned_test_set(**recorded["options"])
-    if digest != recorded["split_sha256"]:
+    digest, sources, references = _pinned_test_set(**_split_options(result))
+    if digest != result["corpus"]["split_sha256"]:
         raise UserError(f"{path}: its corpus options no longer give the split that it was run on")
     return sources, references
 
@@ -271,11 +220,11 @@ _pinned_split = cache(corpus.pinned_split)
 
 
 @cache
-def _pinned_counts(**options: int | None) -> Counter[str]:
-    return Tokeniser().count_words(pair.ja for pair in _pinned_split(**options).train)
+def _pinned_counts(tokeniser: Tokeniser, **options: Any) -> Counter[str]:
+    return tokeniser.count_words(target for _, target in _pinned_split(**options).train)
 
 
 @cache
-def _pinned_test_set(**options: int | None) -> tuple[str, list[str], list[str]]:
+def _pinned_test_set(**options: Any) -> tuple[str, list[str], list[str]]:
     split = _pinned_split(**options)
-    return split.sha256(), [pair.en for pair in split.test], [pair.ja for pair in split.test]
+    return split.sha256(), [pair[0] for pair in split.test], [pair[1] for pair in split.test]

@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from unkmt.experiments import published, tolerances
-from unkmt.experiments.finished_runs import Run, read_result
-from unkmt.experiments.result_file import OUTPUT, REFERENCES, RESULT
+from unkmt.experiments.finished_runs import OUTPUT, RESULT, Run, read_result
 from unkmt.metrics.scored_text import Reader
 from unkmt.text.lines import require_same_length
 
@@ -53,9 +52,7 @@ class _Records:
         """The split is the same, so this run's references serve and nothing is fetched."""
         if folder not in self._runs or not self._runs[folder].same_test_set(run):
             outputs = Reader().sentences(folder / OUTPUT)
-            require_same_length(
-                folder / OUTPUT, len(outputs), run.folder / REFERENCES, len(run.references)
-            )
+            require_same_length(folder / OUTPUT, len(outputs), "the test set", len(run.references))
             record = replace(run, folder=folder, result=self.results[folder], outputs=outputs)
             record.training_counts = None  # no check needs the rare words
             self._runs[folder] = record
@@ -107,7 +104,7 @@ def _compare(run: Run, record: Run) -> tuple[str, str]:
         name
         for part in ("settings", "search")
         for name, value in record.result[part].items()
-        if run.result[part].get(name) != value
+        if (run.result[part].get(name) or None) != (value or None)
     ]
     return status, f"{detail}; other settings: {', '.join(changed)}" if changed else detail
 

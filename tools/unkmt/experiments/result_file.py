@@ -1,181 +1,120 @@
 """result.json: one run's scores and everything needed to judge them, free of machine paths."""
 
-import argparse
-import os
 import platform
-from collections import Counter
-from collections.abc import Mapping
+from dataclasses import asdict
 from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any
 
-from unkmt.errors import UserError
-from unkmt.experiments import published
-from unkmt.experiments.documents import (
-    FORMAT_VERSION,
-    NUMBER,
-    Fields,
-    read_document,
-    read_epochs,
-    read_versioned,
-)
-from unkmt.metrics.bleu import Sentences
-from unkmt.metrics.scored_text import Reader
-from unkmt.metrics.scores import score
-from unkmt.metrics.tokeniser import Tokeniser
-from unkmt.system.files import sha256
-from unkmt.text.corpus import HELD_OUT
-from unkmt.text.lines import require_same_length, split_tokens
+from unkmt.decoding.search import SearchOptions
+from unkmt.experiments import presets, published
+from unkmt.experiments.description import LEARNT, Experiment, Options
+from unkmt.experiments.finished_runs import HISTORY, RESULT, load_run
+from unkmt.experiments.stored import FORMAT_VERSION, CorpusRecord, StageRecord, TrainingHistory
+from unkmt.system.files import read_json
+from unkmt.text.corpus import HELD_OUT, RECORD
+from unkmt.training.options import TrainingOptions
 
-RESULT = "result.json"
-OUTPUT = "test.out"
-HISTORY = "model/model.history.json"
-SOURCES = "corpus/test.en"
-REFERENCES = "corpus/test.ja"
-TRAINING_TEXT = "corpus/train.ja"
-CORPUS_FIELDS: Fields = {"sha256": str, "split_sha256": str, "pinned": bool, "options": dict}
-
-_PACKAGES = (
-    "unkmt",
-    "numpy",
-    "cupy",
-    "mecab-python3",
-    "ipadic",
-    "subword-nmt",
-    "sentencepiece",
-    "sacrebleu",
-)
+_PACKAGES = ("unkmt", "numpy", "cupy", "mecab", "ipadic", "subword", "sentencepiece", "sacrebleu")
 _VENDORED = Path(__file__).parents[1] / "_vendor"
-_COUNTS: dict[tuple[str, Tokeniser], Counter[str]] = {}
-_PATH_SETTINGS = ("_file", "output", "setting", "init_model")
+_FREE = ("random_seed", "out_each", "eval_accuracy")  # the thesis's model with any of these
 
 
-def build_result(folder: Path, name: str, scale: str) -> dict[str, Any]:
-    _, reference_lines, outputs = read_test_text(folder)
-    references = list(map(split_tokens, reference_lines))
-    tokeniser = Tokeniser.suiting(references)
-    counts = training_counts(folder, tokeniser)
-    scores = score(outputs, references, tokeniser=tokeniser, training_counts=counts)
-    history = read_versioned(folder / HISTORY, {"settings": dict})
-    epochs = read_epochs(folder / HISTORY)
+def build_result(folder: Path, experiment: Experiment) -> dict[str, Any]:
+    """`experiment` has been through JSON, so its files are names."""
+    history = read_json(folder / HISTORY, TrainingHistory)
+    wanted = experiment.training.get("epoch")  # the model may since have been trained further
+    epochs = [entry for entry in history["epochs"] if not wanted or entry["epoch"] <= wanted]
     last = epochs[-1] if epochs else {}
+    files = {
+        k: v for k, v in experiment.training.items() if k.endswith(("file", "model", "setting"))
+    }
     stages = {
-        path.stem: read_document(path, {"command": list, "seconds": NUMBER})
-        for path in sorted(folder.glob("stages/*.json"))
+        path.stem: read_json(path, StageRecord) for path in sorted(folder.glob("stages/*.json"))
     }
     result = {
         "format_version": FORMAT_VERSION,
-        "name": name,
-        "scale": scale,
-        **scores,
+        "name": experiment.name,
+        "scale": experiment.scale,
         "dev_sentence_loss": last.get("dev_sentence_loss"),
         "epochs": last.get("epoch", 0),
         "training_seconds": round(sum(entry.get("seconds") or 0 for entry in epochs), 1),
-        "settings": _training_settings(history["settings"]),
-        "search": _flags(stages, "translate", published.THESIS_SEARCH | published.EXTRA_SEARCH),
-        "preparation": {
-            stage: _flags(stages, stage, wanted)
-            for stage, wanted in published.THESIS_PREPARATION.items()
-            if stage in stages
-        },
-        "corpus": read_document(folder / "corpus/corpus.json", CORPUS_FIELDS),
+        "languages": [experiment.source.language, experiment.target.language],
+        "preparation": _preparation(experiment),
+        "settings": history["settings"] | ({"epoch": wanted} if wanted else {}) | files,
+        "search": _search(experiment),
+        "corpus": read_json(folder / "corpus" / RECORD, CorpusRecord),
         "versions": _versions(),
         "hardware": _hardware(history),
-        "seconds": {stage: round(record["seconds"], 1) for stage, record in stages.items()},
+        "seconds": {name: round(stage.get("seconds", 0), 1) for name, stage in stages.items()},
     }
-    differences = differences_from_thesis(result)
+    result |= load_run(folder, result).scores
+    return _judged(result, _differences_from_thesis(result))
+
+
+def rescored_result(folder: Path, name: str | None, scale: str | None) -> dict[str, Any]:
+    """For a run that no recipe is making just now: today's scores, and the settings as stored."""
+    if not (folder / RESULT).exists():
+        result = build_result(folder, Experiment(name or "variant", scale or "thesis"))
+        unknown: dict[str, Any] = {"preparation": {}, "search": {}}
+        return _judged(result | unknown, ["no recipe has described it"])
+    run = load_run(folder)
+    result = run.result | run.scores | {"name": name or run.name, "scale": scale or run.scale}
+    renamed = (result["name"], result["scale"]) != (run.name, run.scale)
+    return _judged(result, [f"it was {run.name} at {run.scale} scale"] * renamed + run.differences)
+
+
+def _judged(result: dict[str, Any], differences: list[str]) -> dict[str, Any]:
     return result | {"comparable_with_thesis": not differences, "differences": differences}
 
 
-def read_test_text(folder: Path) -> tuple[list[str], list[str], Sentences]:
-    """A run folder's sources, references and decoder output, line for line."""
-    sources, references = (list(Reader().lines(folder / name)) for name in (SOURCES, REFERENCES))
-    outputs = Reader().sentences(folder / OUTPUT)
-    for name, lines in ((SOURCES, sources), (OUTPUT, outputs)):
-        require_same_length(folder / name, len(lines), folder / REFERENCES, len(references))
-    if not any(map(split_tokens, references)):
-        raise UserError(f"{folder / REFERENCES}: no test sentences")
-    return sources, references, outputs
+def _preparation(experiment: Experiment) -> dict[str, Any]:
+    settings: dict[str, Any] = {}
+    for role, side in ("source", experiment.source), ("target", experiment.target):
+        settings[f"{role}_segmenter"] = side.segmenter
+        settings[f"{role}_threshold"] = side.threshold
+        settings[f"{role}_merges"] = side.merges if side.segmenter in LEARNT else None
+    return settings
 
 
-def training_counts(folder: Path, tokeniser: Tokeniser) -> Counter[str] | None:
-    """How often each word stands in the Japanese training text, if that was kept."""
-    if not (folder / TRAINING_TEXT).exists():
-        return None
-    key = sha256(folder / TRAINING_TEXT), tokeniser  # the runs of a sweep have one text
-    if key not in _COUNTS:
-        _COUNTS[key] = tokeniser.count_words(Reader().lines(folder / TRAINING_TEXT))
-    return _COUNTS[key]
+def _search(experiment: Experiment) -> dict[str, Any]:
+    return {**asdict(SearchOptions()), **experiment.search, "models": experiment.models}
 
 
-def differences_from_thesis(result: dict[str, Any]) -> list[str]:
+def _differences_from_thesis(result: dict[str, Any]) -> list[str]:
     """Why a result cannot stand beside the thesis's table. Empty if it can."""
     if result["name"] not in published.PATTERNS:
         return ["the thesis has no such model"]
     if result["scale"] != "thesis":
         return [f"{result['scale']} scale"]
-    differences = []
-    if not result["corpus"]["pinned"]:
-        differences.append("not the pinned Tanaka corpus")
-    for option, value in result["corpus"]["options"].items():
-        if value is not None and not (option in ("dev_size", "test_size") and value == HELD_OUT):
-            differences.append(f"corpus option {option} is {value}")
-    differences += _departures(result["settings"], published.THESIS_TRAINING)
-    differences += _departures(result["search"], published.THESIS_SEARCH)
-    for part, extras in ("settings", published.EXTRA_TRAINING), ("search", published.EXTRA_SEARCH):
-        differences += [f"{name} is on" for name in extras if result[part].get(name)]
-    for stage, wanted in published.THESIS_PREPARATION.items():
-        differences += _departures(result.get("preparation", {}).get(stage, wanted), wanted)
-    if result["epochs"] < result["settings"].get("epoch", 0):
-        differences.append(f"training stopped after epoch {result['epochs']}")
-    if result["dev_sentence_loss"] is None:
-        differences.append("no development data, so the learning rate never fell")
-    return differences
-
-
-def _departures(actual: dict[str, Any], expected: dict[str, Any]) -> list[str]:
+    thesis = presets.pattern(result["name"], "thesis")
+    training = {**asdict(TrainingOptions()), "encoder": "bidirectional", **thesis.training}
     return [
-        f"{name} is {actual.get(name)}, not {value}"
-        for name, value in expected.items()
-        if actual.get(name) != value
+        *["not the pinned Tanaka corpus"] * (not result["corpus"]["pinned"]),
+        *_departures(result["corpus"]["options"], {"dev_size": HELD_OUT, "test_size": HELD_OUT}),
+        *_departures(result["preparation"], _preparation(thesis)),
+        *_departures(result["settings"], training),
+        *_departures(result["search"], _search(thesis)),
+        *[f"training stopped after epoch {result['epochs']}"]
+        * (result["epochs"] < result["settings"].get("epoch", 0)),
+        *["no development data, so the learning rate never fell"]
+        * (result["dev_sentence_loss"] is None),
     ]
 
 
-def _training_settings(settings: dict[str, Any]) -> dict[str, Any]:
-    named = {flag.lstrip("-").replace("-", "_"): value for flag, value in settings.items()}
-    return {
-        name: value
-        for name, value in named.items()
-        if not name.endswith(_PATH_SETTINGS) and os.sep not in str(value)
-    }
-
-
-def _flags(stages: dict[str, Any], stage: str, wanted: Mapping[str, Any]) -> dict[str, Any]:
-    """The wanted flags of a stage's command. One that it left out is null or false."""
-    command = stages.get(stage, {}).get("command", [])
-    parser = argparse.ArgumentParser(add_help=False, exit_on_error=False)
-    for name, value in wanted.items():
-        flag = "--" + name.replace("_", "-")
-        if isinstance(value, bool):
-            parser.add_argument(flag, action=argparse.BooleanOptionalAction, default=False)
-        elif isinstance(value, str):  # files: the record holds no paths
-            parser.add_argument(flag, nargs="+", type=lambda path: Path(path).name)
-        else:
-            parser.add_argument(flag, type=int)
-    try:
-        return vars(parser.parse_known_args([str(word) for word in command])[0])
-    except argparse.ArgumentError as error:
-        raise UserError(f"stages/{stage}.json: {error}") from None
+def _departures(actual: Options, expected: Options) -> list[str]:
+    """Whatever `expected` does not name is off."""
+    return [
+        f"{name} is {value}, not {expected.get(name) or 'off'}"
+        for name, value in actual.items()
+        if name not in _FREE and (value or None) != (expected.get(name) or None)
+    ]
 
 
 def _versions() -> dict[str, str]:
-    versions = {"python": platform.python_version()}
-    for package in distributions():
-        if (package.metadata["Name"] or "").lower().startswith(_PACKAGES):
-            versions[package.name.lower()] = package.version
-    for package in distributions(path=[str(_VENDORED)]):
-        versions[package.name.lower()] = package.version
-    return dict(sorted(versions.items()))
+    ours = [p for p in distributions() if (p.metadata["Name"] or "").lower().startswith(_PACKAGES)]
+    versions = {p.name.lower(): p.version for p in (*ours, *distributions(path=[str(_VENDORED)]))}
+    return dict(sorted((versions | {"python": platform.python_version()}).items()))
 
 
 def _hardware(history: dict[str, Any]) -> dict[str, Any]:

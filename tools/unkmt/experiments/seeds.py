@@ -40,7 +40,7 @@ def by_experiment(runs: Sequence[Run]) -> list[Seeds]:
     """A seed that comes twice is of another experiment."""
     alike, repeats = defaultdict(list), Counter[Any]()
     for run in runs:
-        settings = run.result["settings"] | run.result["search"]
+        settings = run.result["settings"] | run.result["search"] | run.result.get("preparation", {})
         seed = run.name, settings.pop("random_seed", None)
         experiment = SEED.sub("", run.name), json.dumps(settings, sort_keys=True)
         repeats[experiment, seed] += 1

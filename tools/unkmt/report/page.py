@@ -13,7 +13,6 @@ from fontTools.ttLib import TTFont
 from unkmt.errors import UserError
 from unkmt.experiments.comparison import Group, omissions
 from unkmt.experiments.finished_runs import Run
-from unkmt.experiments.result_file import TRAINING_TEXT
 from unkmt.report import drawing, figures
 from unkmt.report.attention import attention_pictures
 from unkmt.report.breakdown import accuracy_by_frequency, bleu_by_length
@@ -57,7 +56,7 @@ def render_picture(group: Group) -> bytes:
 def _section(group: Group) -> dict[str, Any]:
     runs = group.shown
     if (counts := runs[0].training_counts) is None:
-        raise UserError(f"{runs[0].folder / TRAINING_TEXT} is missing; run the recipe again")
+        raise UserError(f"{runs[0].training_text} is missing; run the recipe again")
     frequency = accuracy_by_frequency(runs, counts)
     with drawing.style():
         overview = drawing.svg(figures.overview(group))

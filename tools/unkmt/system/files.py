@@ -12,6 +12,8 @@ from io import BufferedReader
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import msgspec
+
 from unkmt.errors import UserError
 from unkmt.system import guard
 from unkmt.system.guard import Kind, kinds
@@ -91,12 +93,18 @@ def write_json(path: str | Path, value: Any) -> None:
         file.write(json.dumps(value, ensure_ascii=False, indent=1).encode() + b"\n")
 
 
-def read_json(path: str | Path) -> Any:
+def read_json(path: str | Path, shape: Any = Any) -> Any:
+    """All of the file, which must have at least what the type `shape` has."""
     try:
         with open_input(path) as file:
-            return json.load(file)
+            value = json.load(file)
+        msgspec.convert(value, shape)
+    except msgspec.ValidationError as error:
+        newer = "; a newer unkmt may read it" * ("format_version" in str(error))
+        raise UserError(f"{path}: {error}{newer}") from None
     except (ValueError, RecursionError) as error:
         raise UserError(f"{path}: not valid JSON ({error})") from None
+    return value
 
 
 def sha256(path: str | Path) -> str:

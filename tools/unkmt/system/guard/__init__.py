@@ -48,6 +48,17 @@ def guarded() -> Iterator[None]:
         _command = outer
 
 
+@contextmanager
+def unwatched() -> Iterator[None]:
+    """As outside a command, for one that has checked its folders and now only calls others."""
+    global _command
+    outer, _command = _command, None
+    try:
+        yield
+    finally:
+        _command = outer
+
+
 def reads(*paths: Named) -> None:
     """Note inputs, and refuse one that this command is going to write."""
     if _command is None:

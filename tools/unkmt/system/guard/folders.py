@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from unkmt.errors import UserError
+from unkmt.system import guard
 from unkmt.system.guard.kinds import Kind, by_content
 
 RECIPE_LOCK = ".lock"
@@ -33,9 +34,20 @@ def run_files(folder: Path) -> list[Path]:
     ]
 
 
+def claim_run(folder: Path, learns_dictionary: bool = False) -> None:
+    """Refuse a folder where a recipe would destroy an input, or someone else's file."""
+    files = [*run_files(folder), *(folder.glob("dictionary.tsv") if learns_dictionary else [])]
+    if own := next(filter(guard.is_input, files), None):
+        raise UserError(f"{own} is an input, and would be overwritten; choose another --out")
+    if not is_run(folder):
+        split = folder / "corpus" if _has_split(folder / "corpus") else None
+        require_none((path for path in files if path.parent != split), folder, "a run folder")
+
+
 def is_run(folder: Path) -> bool:
-    entered = (folder / RECIPE_LOCK).exists() or (folder.parent / SWEEP_LOCK).exists()
-    return _has_stages(folder) or (entered and _has_split(folder / "corpus")) or is_branch(folder)
+    """One that the script of --dry-run made has no stages."""
+    finished = by_content(folder / "result.json") is Kind.RESULT and _has_split(folder / "corpus")
+    return _has_stages(folder) or finished or is_branch(folder)
 
 
 def is_branch(folder: Path) -> bool:
@@ -54,15 +66,7 @@ def is_record(folder: Path) -> bool:
 
 
 def is_corpus(folder: Path) -> bool:
-    in_a_run = folder.name == "corpus" and (is_run(folder.parent) or begun_by_recipe(folder))
-    return in_a_run or _has_split(folder)
-
-
-def begun_by_recipe(part: Path) -> bool:
-    """Whether a recipe stopped in its first stage left this subfolder: the lock came before it."""
-    lock = part.parent / RECIPE_LOCK
-    files = [path for path in run_files(part.parent) if path.parent == part and path.exists()]
-    return lock.exists() and all(f.stat().st_mtime_ns >= lock.stat().st_mtime_ns for f in files)
+    return (folder.name == "corpus" and is_run(folder.parent)) or _has_split(folder)
 
 
 def require_none(paths: Iterable[Path], folder: Path, what: str) -> None:

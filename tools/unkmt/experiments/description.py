@@ -1,0 +1,87 @@
+"""An experiment as one value: what the pipeline runs, and what a result records."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Self
+
+import msgspec
+
+from unkmt.text.vocabulary import THRESHOLD
+
+Options = Mapping[str, Any]  # a command's flags, such as {"batch_size": 32}; None leaves one out
+
+PLAIN = ("words", "chars")
+LEARNT = ("bpe", "bpe-words", "bpe-dropout", "unigram", "unigram-words")
+SEGMENTERS = (*PLAIN, *LEARNT)
+# How a word model's UNK may be treated: the search of a further decoding.
+DICTIONARY = Path("dictionary.tsv")  # the pipeline learns a dictionary of this name
+TREATMENTS: dict[str, Options] = {
+    "suppress": {"without_unk": True},
+    "copy": {"copy_unk": True},
+    "dictionary": {"unk_dictionary": DICTIONARY},
+}
+_SAME_RATES = {"Adam", "Muon"}
+
+
+@dataclass(frozen=True)
+class Side:
+    language: str
+    segmenter: str = "words"  # of SEGMENTERS; `parse` is spaCy's words, and `tokens` the text's own
+    threshold: int = THRESHOLD  # rarer tokens are unknown
+    merges: int | None = None  # for a segmenter that is learnt
+
+
+@dataclass(frozen=True)
+class Experiment:
+    name: str
+    scale: str
+    style: str = "pattern"  # the family of presets that its training and search come from
+    corpus: Options = field(default_factory=dict)  # of `unkmt corpus`
+    source: Side = Side("en")
+    target: Side = Side("ja")
+    training: Options = field(default_factory=dict)  # of LSTMEncDecAttn.py -T train
+    search: Options = field(default_factory=dict)  # of LSTMEncDecAttn.py -T test
+    rate_to_zero: bool = False  # at the last epoch, whichever that is
+    models: int = 1  # in the ensemble
+    learns_dictionary: bool = False
+
+    @property
+    def epochs(self) -> int:
+        return self.training["epoch"]
+
+    @property
+    def training_flags(self) -> dict[str, Any]:
+        ramp = {"lrate_zero_at": self.epochs} if self.rate_to_zero else {}
+        return {
+            name: value for name, value in {**ramp, **self.training}.items() if value is not None
+        }
+
+    def changed(self, **changes: Any) -> Self:
+        """Like `replace`, but a mapping changes only the entries or fields that it names."""
+        for part in "source", "target":
+            if part in changes:
+                changes[part] = replace(getattr(self, part), **changes[part])
+        before = self.training.get("optimizer")
+        after = changes.get("training", {}).get("optimizer", before)
+        if before and after != before and {before, after} != _SAME_RATES:
+            changes["training"] = {"lrate": None, **changes["training"]}  # that optimiser's own
+        for part in "corpus", "training", "search":
+            changes[part] = {**getattr(self, part), **changes.get(part, {})}
+        return replace(self, **changes)
+
+    def treated(self, treatment: str) -> Self:
+        """The same model, decoded with another treatment of UNK."""
+        return self.changed(
+            name=f"{self.name}-{treatment}",
+            search=TREATMENTS[treatment],
+            learns_dictionary=treatment == "dictionary",
+        )
+
+    def to_json(self) -> str:
+        """With files by their names alone, and without the corpus, which corpus.json describes."""
+        return msgspec.json.encode(replace(self, corpus={}), enc_hook=lambda p: p.name).decode()
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        return msgspec.json.decode(text, type=cls, dec_hook=lambda kind, name: kind(name))

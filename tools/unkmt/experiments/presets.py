@@ -1,0 +1,155 @@
+"""The settings behind every recipe. Flags are named as LSTMEncDecAttn.py names them."""
+
+from typing import Any
+
+from unkmt.experiments.description import Experiment, Options
+
+# fmt: off
+SELECTION: dict[str, Options] = {
+    "thesis": {},
+    "medium": {},
+    "quick": {"max_words": 7, "train_size": 40_000},
+}
+MERGES = {"thesis": 10_000, "medium": 10_000, "quick": 2000}  # the first is section 2.8's
+
+# The thesis's three patterns
+
+PATTERN_TARGETS = {"pattern1": "words", "pattern2": "chars", "pattern3": "bpe"}
+THESIS_SEARCH = {"beam_size": 5, "max_length": 150}
+_SMALL = {
+    "num_rnn_layers": 1, "initializer_type": "chainer_default", "initializer_scale": 1,
+    "shuffle_data_mode": 1,
+    "scale_attention": True,  # or under Adam, most attention lands on the last token
+}
+PATTERN_TRAINING: dict[str, Options] = {
+    "thesis": {  # appendix B
+        "embed_dim": 512, "hidden_dim": 512, "num_rnn_layers": 2, "optimizer": "SGD", "lrate": 1.0,
+        "batch_size": 32, "out_each": 0, "epoch": 13, "eval_accuracy": 0, "dropout_rate": 0.3,
+        "attention_mode": 1, "gradient_clipping": 5, "initializer_scale": 0.1,
+        "initializer_type": "uniform", "merge_encoder_fwbw": 0, "use_encoder_bos_eos": 0,
+        "use_decoder_inputfeed": 1,
+    },
+    "medium": {
+        "embed_dim": 256, "hidden_dim": 256, **_SMALL, "optimizer": "Adam", "lrate": 0.002,
+        "lrate_decay_at": 4, "batch_size": 64, "epoch": 6, "dropout_rate": 0.2,
+    },
+    "quick": {
+        "embed_dim": 160, "hidden_dim": 160, **_SMALL, "optimizer": "Adam", "lrate": 0.003,
+        "lrate_decay_at": 4, "batch_size": 64, "epoch": 6, "dropout_rate": 0.1,
+    },
+}
+
+# The same kind of network, trained as well as we can in a pattern's time: docs/best.md
+
+BEST_SEARCH = THESIS_SEARCH | {"length_normalized": True}
+_BEST = {
+    **_SMALL, "optimizer": "Muon", "scale_embeddings": True, "tie_embeddings": True,
+    "label_smoothing": 0.1,
+}
+BEST_TRAINING: dict[str, Options] = {
+    "thesis": {
+        "embed_dim": 320, "hidden_dim": 320, **_BEST, "lrate": 0.005, "weight_decay": 0.2,
+        "batch_size": 256, "epoch": 11, "dropout_rate": 0.2, "embedding_dropout": 0.1,
+    },
+    "medium": {
+        "embed_dim": 224, "hidden_dim": 224, **_BEST, "lrate": 0.006, "weight_decay": 0.25,
+        "batch_size": 256, "epoch": 6, "dropout_rate": 0.1,
+    },
+    "quick": {
+        "embed_dim": 160, "hidden_dim": 160, **_BEST, "lrate": 0.008, "weight_decay": 0.5,
+        "batch_size": 192, "epoch": 5, "dropout_rate": 0.1,
+    },
+}
+SMALL_PARALLEL_TRAINING = {
+    "embed_dim": 192, "hidden_dim": 192, **_BEST, "lrate": 0.008, "weight_decay": 0.4,
+    "batch_size": 256, "epoch": 8, "dropout_rate": 0.2, "embedding_dropout": 0.1,
+}
+
+# The talk's five models. Its slides give the width, batch, length limit, clipping, beam, SGD and
+# BlackOut; for the rest, see docs/trees.md.
+
+TREE_ENCODERS: dict[str, Options] = {
+    "tree-a-1": {"encoder": "forward"},
+    "tree-a-2": {"encoder": "forward", "reverse_source": True},
+    "tree-b": {"encoder": "tree"},
+    "tree-c-1": {"encoder": "forward+tree"},
+    "tree-c-2": {"encoder": "forward+tree", "reverse_source": True},
+}
+TREE_TRAINING = {
+    "embed_dim": 200, "hidden_dim": 200, "num_rnn_layers": 1, "attention_mode": 3,
+    "use_decoder_inputfeed": 0, "dropout_rate": 0, "batch_size": 50, "max_train_length": 20,
+    "gradient_clipping": 5, "optimizer": "SGD", "lrate": 0.4, "blackout": 200,
+    "blackout_alpha": 0.4, "shuffle_data_mode": 1,
+}
+TREE_SCHEDULE = {
+    "thesis": {"epoch": 8, "lrate_decay_at": 5},
+    "medium": {"epoch": 4, "lrate_decay_at": 2},
+    "quick": {"epoch": 3, "lrate_decay_at": 2},
+}
+TREE_SEARCH = {"beam_size": 50, "max_length": 50}
+# fmt: on
+
+
+def variant(scale: str, style: str = "pattern") -> Experiment:
+    """Words on both sides, trained and searched as the patterns are, or as `best` is."""
+    best, merges = style == "best", {"merges": MERGES[scale]}
+    return Experiment("variant", scale, style, SELECTION[scale], rate_to_zero=best).changed(
+        source=merges,
+        target=merges,
+        training=(BEST_TRAINING if best else PATTERN_TRAINING)[scale],
+        search=BEST_SEARCH if best else THESIS_SEARCH,
+    )
+
+
+def pattern(name: str, scale: str) -> Experiment:
+    return variant(scale).changed(name=name, target={"segmenter": PATTERN_TARGETS[name]})
+
+
+def best(scale: str) -> Experiment:
+    target = {"segmenter": "bpe-words", "merges": 1000 if scale == "quick" else 2000}
+    return variant(scale, "best").changed(name="best", target=target, search={"without_unk": True})
+
+
+def small_parallel(scale: str) -> Experiment:
+    side = {"segmenter": "tokens", "threshold": 2}
+    return Experiment("small_parallel_enja", scale, "small_parallel", rate_to_zero=True).changed(
+        source=side, target=side, training=SMALL_PARALLEL_TRAINING, search=BEST_SEARCH, models=4
+    )
+
+
+def tree(name: str, scale: str) -> Experiment:
+    selection = {"max_words": 7, "train_size": 20_000} if scale == "quick" else {}
+    return Experiment(name, scale, "tree", selection).changed(
+        source={"segmenter": "parse", "threshold": 2},
+        target={"threshold": 2},
+        training={**TREE_TRAINING, **TREE_SCHEDULE[scale], **TREE_ENCODERS[name]},
+        search=TREE_SEARCH,
+    )
+
+
+def recipe(name: str, scale: str, style: str = "pattern") -> list[Experiment]:
+    """The experiments of `unkmt run NAME`."""
+    match name:
+        case "all":
+            return [pattern(each, scale) for each in PATTERN_TARGETS]
+        case "tree":
+            return [tree(each, scale) for each in TREE_ENCODERS]
+        case "best":
+            return [best(scale)]
+        case "variant":
+            return [variant(scale, style).changed(training={"random_seed": 1})]
+        case "small_parallel":
+            return [small_parallel(scale)]
+    return [pattern(name, scale)]
+
+
+RECIPES = (*PATTERN_TARGETS, "all", "best", "tree", "variant", "small_parallel")
+EARLIER_RELEASE = "0.2.0"
+
+
+def as_released(experiment: Experiment) -> Experiment:
+    """With its preset as EARLIER_RELEASE had it, to carry on a run that was begun there."""
+    changes: dict[str, Any] = {}
+    if experiment.style == "pattern":
+        changes = {"training": {"scale_attention": None}}
+    return experiment.changed(**changes)

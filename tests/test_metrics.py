@@ -109,7 +109,8 @@ def test_encoding_is_asked_for_and_obeyed(score_text):
     text = "昨日は雨が降った。\n"
     assert "line 1" in score_text(text, text, encoding="cp932")[0]
     assert (
-        "bleu        1.0000" in score_text(text, text, "--encoding", "cp932", encoding="cp932")[1]
+        "bleu            1.0000"
+        in score_text(text, text, "--encoding", "cp932", encoding="cp932")[1]
     )
 
 

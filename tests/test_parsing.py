@@ -10,6 +10,7 @@ from toy import ROOT
 from unkmt.cli import main
 from unkmt.text.lines import MAX_TOKENS, read_sentences
 from unkmt.text.parsing import DEFAULT_MODEL, Word, binarise
+from unkmt.text.segmenters import named_segmenter, segmenter_from_json
 from unkmt.text.tree_files import format_brackets, read_trees
 from unkmt.text.trees import spans
 
@@ -110,6 +111,20 @@ def test_raw_lines_never_shift(parse, tmp_path):
     assert ["".join(tokens) for tokens in sentences[:-1]] == ["".join(x.split()) for x in lines]
     assert [tree.parsed for tree in trees] == [True, False, True, True, True, False, True]
     assert (tmp_path / "trees").read_bytes().count(b"\n") == len(trees)
+
+
+@needs_spacy
+def test_the_parse_segmenter_gives_the_commands_tokens_and_trees(parse):
+    lines = ["The dog doesn't bark (much).", "", "Hi", "I ran.\u3000He sat."]
+    parse(lines, "--tokens", "tokens")
+    saved = named_segmenter("parse").as_json()
+    assert saved.keys() == {"format", "version", "kind"}
+    segmenter = segmenter_from_json(saved | {"model": "absent"}, "saved")
+    sentences = list(map(segmenter.segment, lines))
+    assert sentences == list(read_sentences("tokens"))
+    for ours, read in zip(segmenter.trees(sentences), read_trees("trees", sentences), strict=True):
+        assert (ours.leaves, ours.parsed) == (read.leaves, read.parsed)
+        assert sorted(spans(ours)) == sorted(spans(read))
 
 
 @needs_spacy

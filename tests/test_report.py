@@ -9,11 +9,15 @@ import numpy as np
 import pytest
 from fontTools.ttLib import TTFont
 
-from made_up_runs import PAIRS, SPLIT, make_run, unkmt
+from made_up_runs import PAIRS, SPLIT, edit_json, make_run, unkmt
+from pictures import has_colour, pdf_characters, svg_texts
 from unkmt.cli import main
 from unkmt.experiments.finished_runs import load_runs
 from unkmt.report import drawing, figures
 from unkmt.report.breakdown import accuracy_by_frequency, bleu_by_length
+from unkmt.report.in_training import find_training
+from unkmt.system.files import write_json
+from unkmt.text.languages import Languages
 from unkmt.text.lines import write_lines
 from unkmt.text.pairs import Pair
 from unkmt.text.trees import right_branching
@@ -75,8 +79,62 @@ def test_page_is_self_contained_and_its_pictures_need_no_font(folder):
     )
 
 
-def test_picture_is_a_png(folder):
-    assert (folder / "chart.png").read_bytes().startswith(b"\x89PNG")
+def test_the_picture_shows_each_run_in_the_format_of_its_name(folder):
+    drawn = [has_colour(folder / "chart.png", colour) for colour in figures.COLOURS[:3]]
+    assert drawn == [True, True, False]
+    for name in "chart.svg", "chart.pdf":
+        main(["report", str(folder), "--picture", str(folder / name)])
+    texts = svg_texts((folder / "chart.svg").read_text())
+    assert {"UNKs in 5 translations", *(run.label for run in load_runs([folder]))} <= texts
+    assert set("Learning curves<i>") <= pdf_characters(folder / "chart.pdf")
+
+
+def test_the_page_follows_the_languages_and_shows_what_rare_words_became(tmp_path, capsys):
+    pairs = [pair.swapped() for pair in PAIRS[:40]]
+    run = make_run(tmp_path / "run", split=replace(SPLIT, test=pairs))
+    edit_json(run / "result.json", languages=list(Languages("ja", "en")))
+    write_lines(run / "test.out", ["Th@@ e $UNK$ ￭'s map ￭."] * 40)
+    record = {"source": [], "output": [], "attention": {}}
+    words = [
+        [{"word": f"<語{n}>", "count": 2, "became": f"word{n}.", "origin": "glossary"}] * (n > 1)
+        for n in range(1, 41)
+    ]
+    write_lines(run / "test.attention.jsonl", (json.dumps(record | {"words": w}) for w in words))
+    assert unkmt(capsys, "report", run, "-o", tmp_path / "page.html")[0] is None
+    page = Page(tmp_path / "page.html")
+    assert page.text.count("Unknown words in Japanese-to-English translation") == 2
+    assert "The UNK's map." in page.text
+    assert {tag["lang"] for tag in page.all("span")} == {"ja"}
+    assert {tag["lang"] for tag in page.all("div") if "lang" in tag} == {"en"}
+    assert "<語2>2word2.glossary" in page.text and "語31" in page.text and "語32" not in page.text
+    write_lines(run / "test.attention.jsonl", [json.dumps(record | {"words": [{"count": 1}]})])
+    error = unkmt(capsys, "report", run, "-o", tmp_path / "page.html")[0]
+    assert "jsonl, line 1: Object missing required field `word`" in error
+
+
+def test_runs_in_training_show_their_curves(tmp_path, capsys, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_lines("runs/new/model/.model.lock", [])
+    assert unkmt(capsys, "report", "runs", "-o", "page.html", "--picture", "a.svg")[0] is None
+    page = Page(tmp_path / "page.html")
+    assert "runs/new is in its first epoch" in page.text and not page.all("img")
+
+    epochs = [{"epoch": n, "dev_sentence_loss": 30 - n, "train_loss": 5 - n} for n in range(3)]
+    history = {"format_version": 1, "settings": {"epoch": 13}, "epochs": epochs}
+    write_json("runs/_half/model/model.history.json", history)
+    with drawing.style():
+        figure = figures.training_curves(find_training([tmp_path]))
+    curves = [line.get_xydata().tolist() for axes in figure.axes for line in axes.lines]
+    assert curves == [[[1, 29], [2, 28]], [[1, 4], [2, 3]]]
+    assert unkmt(capsys, "report", "runs/_half", "--picture", "a.svg")[0] is None
+    assert "runs/_half" in svg_texts((tmp_path / "a.svg").read_text())
+
+    make_run(tmp_path / "done", split=SMALL)
+    assert unkmt(capsys, "report", "runs", "done", "-o", "page.html")[0] is None
+    text = Page(tmp_path / "page.html").text
+    assert "runs/_half has finished epoch 2 of 13" in text and "Patterns at quick scale" in text
+    assert "done has finished" not in text
+    assert "no result.json" in unkmt(capsys, "report", "runs", "done/corpus", "-o", "page.html")[0]
 
 
 def test_heat_map_draws_japanese_and_dollars_literally():

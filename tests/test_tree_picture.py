@@ -5,6 +5,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+from pictures import has_colour, pdf_characters
 from unkmt.cli import main
 from unkmt.report import tree_picture
 from unkmt.report.tree_picture import RANK_COLOURS, draw_tree
@@ -64,8 +65,8 @@ def test_any_text_gives_well_formed_svg_that_needs_no_font():
     source = ["<script>", "", "--><b>&", "\x00\x1b\ud800\uffff"]
     picture = draw_tree(RECORD | {"source": source, "output": ["猫$\\frac$", "🦉"]})
     tags = {element.tag.split("}")[1] for element in ElementTree.fromstring(picture).iter()}
-    assert picture.startswith("<svg")
     assert tags <= {"svg", "defs", "style", "g", "path", "use", "clipPath", "rect"}
+    assert picture.count("<!-- 猫$\\frac$ -->") == 1  # matplotlib notes each text that it outlines
     assert "IPAexGothic" in picture
 
 
@@ -88,12 +89,12 @@ def test_the_command_draws_the_chosen_line(draw_second_line):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"output": None}, '"output" is missing'),
+        ({"output": None}, "Expected `array`, got `null` - at `$.output`"),
         ({"tree": None}, "no tree here"),
         ({"tree": TREE | {"leaves": [0, 2, 9]}}, '"tree" is not'),
         ({"tree": TREE | {"phrases": [[1, 4], [0, 3]]}}, '"tree" is not'),
         ({"tree": TREE | {"labels": []}}, '"tree" is not'),
-        ({"attention": {"words": []}}, '"phrases" is missing'),
+        ({"attention": {"words": []}}, 'attention "phrases" needs'),
         ({"attention": {"nodes": [[1], [1]]}}, 'attention "nodes" needs 2 rows of 5'),
         ({"attention": {"phrases": [[0, 1]]}}, 'attention "phrases" needs 2 rows of 2'),
         ({"attention": {"phrases": [[0, 1], [0, float("nan")]]}}, 'attention "phrases" needs'),
@@ -109,7 +110,7 @@ def test_bad_records_are_named_with_their_line(draw_second_line, changes, messag
     [
         ("", "has no such line"),
         ("{", "line 2: not valid JSON"),
-        ("[]", "line 2: expected a JSON object"),
+        ("[]", "line 2: Expected `object`"),
     ],
 )
 def test_lines_that_are_no_record(draw_second_line, line, message):
@@ -121,8 +122,10 @@ def test_the_picture_has_the_format_of_its_name(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "weights").write_text(json.dumps(RECORD))
     main(["draw-tree", "weights", "-o", "tree.pdf"])
-    assert (tmp_path / "tree.pdf").read_bytes().startswith(b"%PDF")
+    assert set("Owls鳴く") <= pdf_characters(tmp_path / "tree.pdf")
+    main(["draw-tree", "weights", "-o", "tree.PNG"])
+    assert all(has_colour(tmp_path / "tree.PNG", colour) for colour in RANK_COLOURS)
     with pytest.raises(SystemExit, match=r"cannot draw a \.gif"):
         main(["draw-tree", "weights", "-o", "tree.gif"])
-    with pytest.raises(SystemExit, match=r"name it FILE\.png"):
-        main(["report", ".", "--picture", "overview.pdf"])
+    with pytest.raises(SystemExit, match=r"cannot draw a \.gif"):
+        main(["report", ".", "--picture", "overview.gif"])

@@ -15,6 +15,7 @@ COMMANDS = {
     "translate": "translate raw English with a trained model",
     "pack": "store a model's segmenters beside it, for translate",
     "score": "count unknown words and score a translation",
+    "evaluate": "translate a test set with a trained model, and score it",
     "compare": "hold runs against the thesis, each other and our recorded runs",
     "report": "write one HTML page about some runs",
     "sweep": "train and score a grid of segmenters, sizes, thresholds and seeds",

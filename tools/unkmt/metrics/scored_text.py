@@ -37,12 +37,26 @@ class Reader:
     def sentences(self, path: Path) -> list[list[str]]:
         return list(map(split_tokens, self.lines(path)))
 
-    def translation(
-        self, hypothesis_file: Path, reference_files: Sequence[Path]
-    ) -> tuple[Sentences, list[Sentences]]:
-        """The hypotheses, and each whole reference translation."""
-        hypotheses: Sentences = self.sentences(hypothesis_file)
-        references: dict[str, Sentences] = {}  # by what an error calls it
+    def translations(
+        self,
+        hypothesis_files: Sequence[Path],
+        reference_files: Sequence[Path],
+        source_file: Path | None = None,
+    ) -> tuple[list[Sentences], list[Sentences], Sentences | None]:
+        """Each file's hypotheses, each whole reference translation, and any sources."""
+        files = [*hypothesis_files, *filter(None, [source_file])]
+        texts, references = self.test_set(files, reference_files)
+        sources = texts.pop() if source_file else None
+        for path, hypotheses in zip(hypothesis_files, texts, strict=True):
+            _require_one_language(display_name(path), hypotheses, references)
+        return texts, list(references.values()), sources
+
+    def test_set(
+        self, files: Sequence[Path], reference_files: Sequence[Path]
+    ) -> tuple[list[Sentences], dict[str, Sentences]]:
+        """Texts that match line for line. The references go by what an error calls them."""
+        texts: dict[str, Sentences] = {display_name(path): self.sentences(path) for path in files}
+        references: dict[str, Sentences] = {}
         for path in reference_files:
             columns = self._columns(path)
             if not columns:
@@ -50,11 +64,11 @@ class Reader:
             for number, column in columns.items():
                 name = display_name(path) + f", column {number}" * (len(columns) > 1)
                 references[name] = column
-        count = _common_length({display_name(hypothesis_file): hypotheses} | references)
-        hypotheses = hypotheses[:count]
-        references = {name: column[:count] for name, column in references.items()}
-        _require_one_language(display_name(hypothesis_file), hypotheses, references)
-        return hypotheses, list(references.values())
+        count = _common_length(texts | references)
+        return (
+            [texts[display_name(path)][:count] for path in files],
+            {name: column[:count] for name, column in references.items()},
+        )
 
     def _columns(self, path: Path) -> dict[int, Sentences]:
         """The references of one file, where tabs part them, by the number of their column."""
@@ -125,9 +139,9 @@ def _require_one_language(
     hypothesis_name: str, hypotheses: Sentences, references: dict[str, Sentences]
 ) -> None:
     """Sources or ids, taken for references, would give a wrong score and no sign of it."""
-    japanese = [name for name, sentences in references.items() if _is_japanese(sentences)]
+    japanese = [name for name, sentences in references.items() if is_japanese_text(sentences)]
     others = [name for name in references if name not in japanese]
-    if not japanese and _is_japanese(hypotheses):
+    if not japanese and is_japanese_text(hypotheses):
         japanese = [hypothesis_name]
         others = [name for name in others if is_spaced_language(references[name])]
     if japanese and others:
@@ -137,5 +151,5 @@ def _require_one_language(
         )
 
 
-def _is_japanese(sentences: Sentences) -> bool:
+def is_japanese_text(sentences: Sentences) -> bool:
     return mostly(JAPANESE, list(map("".join, sentences))) and not is_spaced_language(sentences)

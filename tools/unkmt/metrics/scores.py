@@ -8,7 +8,7 @@ from sacrebleu.metrics import CHRF
 
 from unkmt.metrics import ribes, significance
 from unkmt.metrics.bleu import Sentences, corpus_bleu
-from unkmt.metrics.rare_words import best_rare_matches, rare_scores
+from unkmt.metrics.rare_words import RARE_METRICS, rare_scores
 from unkmt.metrics.tokeniser import Tokeniser
 from unkmt.text.unknown import UNKNOWN_MARK, count_unknown
 
@@ -39,7 +39,7 @@ def score(
     chrf = CHRF().corpus_score(_characters(words), list(map(_characters, reference_words)))
     rare = {}
     if training_counts is not None:
-        rare = rare_scores(best_rare_matches(words, reference_words, training_counts))
+        rare = rare_scores(words, reference_words, training_counts)
     return {
         "unk": total_unknown(hypotheses),
         **rare,
@@ -65,10 +65,10 @@ def checkable_metrics(stored: Mapping[str, Any]) -> list[str]:
 
 def describe(scores: dict[str, Any]) -> str:
     """One figure a line, for a terminal."""
-    names = "unk", "rare_recall", *METRICS[1:], "sentences", "signature"
+    names = "unk", *RARE_METRICS, *METRICS[1:], "sentences", "signature"
     rows = {name: scores.get(name) for name in names}
     return "\n".join(
-        f"{name:<12}{value:.4f}" if isinstance(value, float) else f"{name:<12}{value}"
+        f"{name:<16}{value:.4f}" if isinstance(value, float) else f"{name:<16}{value}"
         for name, value in rows.items()
         if value is not None
     )

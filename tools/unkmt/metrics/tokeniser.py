@@ -18,7 +18,7 @@ from unkmt.text import subwords
 from unkmt.text.lines import split_tokens
 from unkmt.text.pairs import JAPANESE
 from unkmt.text.segmenters import Words
-from unkmt.text.spacing import natural_text
+from unkmt.text.spacing import JOINER, LITERAL_JOINER, natural_text, spaced_words
 from unkmt.text.unknown import UNKNOWN, UNKNOWN_MARK
 
 # MeCab keeps a run of letters whole and reads it as a noun. Cutting the line at each UNK instead
@@ -27,7 +27,7 @@ _UNKNOWN_AS_WORD = "unkmtunknown"
 _LETTERS = re.compile(r"[^\W\d_]+")
 _LONGEST_MEAN_WORD = 2.5  # characters; Japanese words have under 2, and phrases over 3
 _mecab = cache(Words)
-_join_subwords = lru_cache(2**15)(subwords.words)  # every metric asks for the same lines
+_join_subwords = lru_cache(2**15)(spaced_words)  # every metric asks for the same lines
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,10 @@ class Tokeniser:
     def count_words(self, lines: Iterable[str]) -> Counter[str]:
         """Of raw or segmented text."""
         texts = (self._text(split_tokens(line)) for line in lines)
-        return Counter(chain.from_iterable(map(_cutter(self.kind), texts)))
+        cut = _cutter(self.kind)
+        if self.kind == "13a":  # which never looks past a space, so each word is cut only once
+            cut, texts = cache(cut), (word for text in texts for word in text.split())
+        return Counter(chain.from_iterable(map(cut, texts)))
 
     def standard_words(self, sentences: Sentences) -> list[list[str]]:
         """What sacrebleu's own tokeniser makes of the text as a reader would get it."""
@@ -116,7 +119,7 @@ def _is_segmented_japanese(sentences: Sentences) -> bool:
 
 def _without_markers(tokens: Sequence[str]) -> Sequence[str]:
     line = "".join(tokens)
-    marked = subwords.MARKER in line or "<0x" in line
+    marked = subwords.MARKER in line or "<0x" in line or JOINER in line or LITERAL_JOINER in line
     return _join_subwords(tuple(tokens)) if marked else tokens
 
 

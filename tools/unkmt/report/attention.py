@@ -5,19 +5,33 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 from matplotlib.figure import Figure
 
 from unkmt.errors import UserError
-from unkmt.experiments.documents import require_fields
 from unkmt.experiments.finished_runs import Run
 from unkmt.report import drawing, figures
-from unkmt.report.tree_picture import draw_tree
+from unkmt.report.checked import checked
+from unkmt.report.tree_picture import Record, draw_tree
 from unkmt.text.lines import display_name, read_lines
 
 ATTENTION = "test.attention.jsonl"
 # A record holds a weight for every output token and source item, far more than a line of text.
 MAX_RECORD_CHARACTERS = 100_000_000
+
+
+class RareWord(msgspec.Struct):
+    """An unknown or rare source word, and what the translation made of it."""
+
+    word: str
+    count: int | None = None  # in the training text
+    became: str | None = None
+    origin: str | None = None
+
+
+class _RareWords(msgspec.Struct):
+    words: list[RareWord] = []
 
 
 def read_records(path: Path, lines: Collection[int]) -> Iterator[tuple[int, Any, str]]:
@@ -37,11 +51,19 @@ def attention_pictures(run: Run, lines: Collection[int]) -> Iterator[tuple[int, 
     if not path.exists():
         return
     for index, record, where in read_records(path, lines):
-        require_fields(record, {"source": list, "output": list, "attention": dict}, where)
+        checked(record, Record, where)
         if record["attention"].get("words"):
             yield index, drawing.svg(heat_map(record, where))
         if "tree" in record and record["attention"]:
             yield index, draw_tree(record, where)
+
+
+def rare_words(run: Run) -> Iterator[tuple[int, list[RareWord]]]:
+    """Yield the index and the words of each line that has any."""
+    if (path := run.folder / ATTENTION).exists():
+        for index, record, where in read_records(path, range(len(run.sources))):
+            if words := checked(record, _RareWords, where).words:
+                yield index, words
 
 
 def heat_map(record: dict[str, Any], where: str) -> Figure:

@@ -17,6 +17,7 @@ with matplotlib.rc_context():  # importing it registers the font, but also chang
     import matplotlib_fontja
 
 FONT_FILE = matplotlib_fontja.get_font_ttf_path()
+FORMATS = "svg", "png", "pdf"
 PNG_DPI = 150
 MAX_PNG_SIDE = 8000  # pixels; a larger picture is drawn at a lower resolution
 
@@ -32,6 +33,7 @@ def style() -> Iterator[None]:
                 "text.parse_math": False,  # or `$UNK$` would be set as mathematics
                 "svg.fonttype": "path",  # outlines, so that the viewer needs no font either
                 "svg.hashsalt": "unkmt",  # the same figure gives the same file
+                "pdf.fonttype": 42,  # TrueType: many publishers refuse Type 3
                 "axes.spines.top": False,
                 "axes.spines.right": False,
                 "legend.frameon": False,
@@ -51,22 +53,26 @@ def svg(figure: Figure) -> str:
     return text.getvalue()[text.getvalue().index("<svg") :]
 
 
-def picture_format(path: str | Path) -> str:
-    """The format that the name says. One that says none, such as `-`, gets SVG."""
+def picture_format(path: str | Path, default: str = "svg") -> str:
+    """The format that the name says. One that says none, such as `-`, gets the default."""
     name = Path(path).name.lower()
-    suffix = "svg" if name.endswith(".svg.gz") else Path(name).suffix[1:] or "svg"
-    if suffix not in ("svg", "png", "pdf"):
+    suffix = "svg" if name.endswith(".svg.gz") else Path(name).suffix[1:] or default
+    if suffix not in FORMATS:
         raise UserError(f"{path}: cannot draw a .{suffix} picture; name it .svg, .png or .pdf")
     return suffix
 
 
-def save(figure: Figure, path: str | Path) -> None:
-    if (form := picture_format(path)) == "svg":
+def save(figure: Figure, path: str | Path, default: str = "svg") -> None:
+    if (form := picture_format(path, default)) == "svg":
         write_lines(path, [svg(figure)])
         return
     dpi = min(PNG_DPI, MAX_PNG_SIDE / max(figure.get_size_inches()))
+    dpi = max(dpi, 10)  # below that, FreeType sets no text
+    undated = {
+        "CreationDate" if form == "pdf" else "Software": None
+    }  # the same figure, the same file
     with style(), atomic_write(path) as file:
-        figure.savefig(file, format=form, dpi=max(dpi, 10))  # below that, FreeType sets no text
+        figure.savefig(file, format=form, dpi=dpi, metadata=undated)
 
 
 def printable(text: str) -> str:

@@ -13,11 +13,13 @@ from unkmt.experiments.against_baseline import Measure, Variant
 from unkmt.experiments.comparison import Group
 from unkmt.report import drawing
 from unkmt.report.breakdown import Breakdown
+from unkmt.report.in_training import Training
 
 # Okabe and Ito's, which colour-blind readers can tell apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 MARKERS = "osD^v"
 WIDTH, HEIGHT = 10, 3.9  # inches
+DEV_LOSS = "Development loss per sentence (nats)"
 CELL = 0.22  # of a heat map
 
 
@@ -30,6 +32,25 @@ def overview(group: Group) -> Figure:
     _unknown_against_bleu(left, group)
     _learning_curves(right, group)
     _legend(figure, left)
+    return figure
+
+
+def training_curves(runs: Sequence[Training]) -> Figure:
+    """Both losses, since a run without development data has only one."""
+    begun = [run for run in runs if run.epochs]
+    figure = Figure(figsize=(WIDTH, HEIGHT + 0.1 * len(begun)), layout="constrained")
+    if not begun:
+        figure.text(0.5, 0.5, "No epoch has finished yet.", ha="center")
+        return figure
+    dev, train = figure.subplots(1, 2)
+    for index, run in enumerate(begun):
+        numbers, label = [e.epoch for e in run.epochs], drawing.printable(run.label)
+        for axes, name in (dev, "dev_sentence_loss"), (train, "train_loss"):
+            losses = np.array([getattr(e, name) for e in run.epochs], float)  # None leaves a gap
+            axes.plot(numbers, losses, ms=4, label=label, **_look(index))
+    _by_epoch(dev, DEV_LOSS)
+    _by_epoch(train, "Training loss per token (nats)")
+    figure.legend(handles=dev.lines, loc="outside lower center", ncols=2)
     return figure
 
 
@@ -136,9 +157,13 @@ def _learning_curves(axes: Axes, group: Group) -> None:
             if entry["epoch"] > 0 and entry.get("dev_sentence_loss") is not None
         }
         axes.plot(list(curve), list(curve.values()), ms=4, **_look(index))
+    _by_epoch(axes, DEV_LOSS)
+
+
+def _by_epoch(axes: Axes, loss: str) -> None:
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     axes.grid(alpha=0.25)
-    axes.set(title="Learning curves", xlabel="Epoch", ylabel="Development loss per sentence (nats)")
+    axes.set(title="Learning curves", xlabel="Epoch", ylabel=loss)
 
 
 def _bars(axes: Axes, breakdown: Breakdown) -> None:

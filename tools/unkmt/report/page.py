@@ -4,6 +4,7 @@ import base64
 import io
 import logging
 from collections.abc import Sequence
+from itertools import islice
 from typing import Any
 
 import jinja2
@@ -13,21 +14,25 @@ from fontTools.ttLib import TTFont
 from unkmt.errors import UserError
 from unkmt.experiments.comparison import Group, omissions
 from unkmt.experiments.finished_runs import Run
-from unkmt.experiments.result_file import TRAINING_TEXT
 from unkmt.report import drawing, figures
-from unkmt.report.attention import attention_pictures
+from unkmt.report.attention import attention_pictures, rare_words
 from unkmt.report.breakdown import accuracy_by_frequency, bleu_by_length
+from unkmt.report.checked import checked
+from unkmt.report.in_training import Training
 from unkmt.report.tables import group_tables
-from unkmt.text.segmenters import Words
+from unkmt.text import subwords
+from unkmt.text.languages import ENGLISH_TO_JAPANESE, Languages, is_japanese, language_name
+from unkmt.text.spacing import spaced_words
 from unkmt.text.unknown import UNKNOWN_MARK, count_unknown
 
 SHOWN_SENTENCES = 12
+RARE_WORD_SENTENCES = 30
 ATTENTION_SENTENCES = 2
-READABLE_LENGTHS = range(5, 11)  # English words
+READABLE_LENGTHS = range(5, 11)  # source words
 MOST_DRAWN_TOKENS = 40  # a translation that loops would fill the page
 
 
-def render_page(groups: Sequence[Group]) -> str:
+def render_page(groups: Sequence[Group], training: Sequence[Training] = ()) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("unkmt.report", ""),
         autoescape=True,
@@ -37,34 +42,45 @@ def render_page(groups: Sequence[Group]) -> str:
     )
     template = environment.get_template("page.html")
     runs = [run for group in groups for run in group.runs]
+    directions = ("-to-".join(map(language_name, _languages(run))) for run in runs)
     content = {
+        "directions": " and ".join(dict.fromkeys(directions)),
+        "training": training,
+        "curves": _curves(training),
         "sections": list(map(_section, groups)),
         "notes": [*omissions(groups), *filter(None, (run.staleness() for run in runs))],
         "tanaka": any(run.result["corpus"]["pinned"] for run in runs),
-        "signature": runs[0].scores["signature"],
+        "signature": runs[0].scores["signature"] if runs else None,
     }
     return template.render(content, font=_font_for(template.render(content, font="")))
 
 
-def render_picture(group: Group) -> bytes:
-    """The overview as a PNG, for a README."""
-    picture = io.BytesIO()
+def _languages(run: Run) -> Languages:
+    codes = run.result.get("languages", ENGLISH_TO_JAPANESE)
+    return Languages(*checked(codes, tuple[str, str], f'{run.folder / "result.json"}, "languages"'))
+
+
+def _curves(training: Sequence[Training]) -> str | None:
+    if not any(run.epochs for run in training):
+        return None
     with drawing.style():
-        figures.overview(group).savefig(picture, format="png", dpi=150, metadata={"Software": None})
-    return picture.getvalue()
+        return _svg_address(drawing.svg(figures.training_curves(training)))
 
 
 def _section(group: Group) -> dict[str, Any]:
     runs = group.shown
+    languages = _languages(runs[0])
     if (counts := runs[0].training_counts) is None:
-        raise UserError(f"{runs[0].folder / TRAINING_TEXT} is missing; run the recipe again")
+        missing = runs[0].folder / "corpus" / f"train.{languages.target}"
+        raise UserError(f"{missing} is missing; run the recipe again")
     frequency = accuracy_by_frequency(runs, counts)
     with drawing.style():
         overview = drawing.svg(figures.overview(group))
         breakdowns = drawing.svg(figures.breakdowns(frequency, bleu_by_length(runs)))
-    sentences = [_sentence(runs, line) for line in range(len(runs[0].sources))]
+    sentences = [_sentence(runs, line, languages) for line in range(len(runs[0].sources))]
     return {
         "title": group.title,
+        "languages": languages,
         "of_patterns": group.of_patterns,
         "labels": [run.label for run in runs],
         "tables": group_tables(group),
@@ -72,17 +88,29 @@ def _section(group: Group) -> dict[str, Any]:
         "breakdowns": _svg_address(breakdowns),
         "sentences": sentences,
         "samples": [sentences[n] for n in _choose(runs, range(len(sentences)), SHOWN_SENTENCES)],
-        "attention": _attention(runs, sentences),
+        "attention": _attention(runs, sentences, languages),
+        "rare_words": [
+            (run.label, [(sentences[line], words) for line, words in found])
+            for run in runs
+            if (found := list(islice(rare_words(run), RARE_WORD_SENTENCES)))
+        ],
     }
 
 
-def _sentence(runs: Sequence[Run], line: int) -> dict[str, Any]:
+def _sentence(runs: Sequence[Run], line: int, languages: Languages) -> dict[str, Any]:
+    def text(tokens: Sequence[str]) -> str:
+        return (
+            subwords.join(tokens)
+            if is_japanese(languages.target)
+            else " ".join(spaced_words(tokens))
+        )
+
     return {
         "number": line + 1,
         "source": runs[0].sources[line],
         "reference": runs[0].references[line],
         # The text between the UNKs, which the template marks: no markup is built here.
-        "outputs": [UNKNOWN_MARK.split(Words.join(run.outputs[line])) for run in runs],
+        "outputs": [UNKNOWN_MARK.split(text(run.outputs[line])) for run in runs],
     }
 
 
@@ -93,8 +121,13 @@ def _choose(runs: Sequence[Run], lines: Sequence[int], count: int) -> list[int]:
     return list(dict.fromkeys([*unknown[: count // 2], *others, *unknown]))[:count]
 
 
-def _attention(runs: Sequence[Run], sentences: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
-    lengths = {line: len(source.split()) for line, source in enumerate(runs[0].sources)}
+def _attention(
+    runs: Sequence[Run], sentences: Sequence[dict[str, Any]], languages: Languages
+) -> list[dict[str, Any]]:
+    lengths = {  # a Japanese word has about two characters
+        line: len(source) // 2 if is_japanese(languages.source) else len(source.split())
+        for line, source in enumerate(runs[0].sources)
+    }
     drawable = [
         line
         for line, length in lengths.items()

@@ -5,12 +5,13 @@ import unicodedata
 from dataclasses import dataclass
 from typing import Any
 
+import msgspec
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from unkmt.errors import UserError
-from unkmt.experiments.documents import NUMBER, require_fields
+from unkmt.report.checked import checked
 from unkmt.report.drawing import printable, style, svg
 from unkmt.text.trees import Tree, spans
 
@@ -32,6 +33,20 @@ PAGE_WIDTH = 760
 Point = tuple[float, float]
 
 
+class Record(msgspec.Struct):
+    """What every line of an attention file has."""
+
+    source: list[Any]
+    output: list[Any]
+    attention: dict[str, Any]
+
+
+class _Tree(msgspec.Struct):
+    leaves: list[Any]
+    phrases: list[Any]
+    labels: list[Any]
+
+
 @dataclass(frozen=True)
 class Layout:
     """One panel, measured rightwards and downwards from its top left corner."""
@@ -49,7 +64,7 @@ def draw_tree(record: dict[str, Any], where: str = "attention record") -> str:
 
 
 def tree_figure(record: dict[str, Any], where: str) -> Figure:
-    require_fields(record, {"source": list, "output": list, "attention": dict}, where)
+    checked(record, Record, where)
     tree = _read_tree(record, where)
     rankings = _read_rankings(record, tree, where)
     layout = _lay_out(tree, [printable(str(record["source"][at])) for at in tree.leaves])
@@ -71,10 +86,7 @@ def tree_figure(record: dict[str, Any], where: str) -> Figure:
 def _read_tree(record: dict[str, Any], where: str) -> Tree:
     if not record.get("tree"):
         raise UserError(f"{where}: no tree here; translate with a model that reads trees")
-    fields = require_fields(
-        record["tree"], {"leaves": list, "phrases": list, "labels": list}, where
-    )
-    leaves, phrases, labels = fields["leaves"], fields["phrases"], fields["labels"]
+    leaves, phrases, labels = msgspec.structs.astuple(checked(record["tree"], _Tree, where))
     if not (
         _are_below(leaves, len(record["source"]))
         and len(phrases) == len(labels) == max(len(leaves) - 1, 0)
@@ -96,13 +108,17 @@ def _read_rankings(record: dict[str, Any], tree: Tree, where: str) -> list[list[
     """For each output word, the most attended nodes and their weights, best first."""
     attention = record["attention"]
     name, first_node = ("nodes", 0) if "nodes" in attention else ("phrases", len(tree.leaves))
-    rows = require_fields(attention, {name: list}, where)[name]
+    rows = attention.get(name)
     count = len(tree.leaves) + len(tree.phrases) - first_node
-    if len(rows) != len(record["output"]) or not all(
-        isinstance(row, list)
-        and len(row) in (0, count)
-        and all(isinstance(weight, NUMBER) and 0 <= weight <= 1 for weight in row)
-        for row in rows
+    if (
+        not isinstance(rows, list)
+        or len(rows) != len(record["output"])
+        or not all(
+            isinstance(row, list)
+            and len(row) in (0, count)
+            and all(isinstance(weight, int | float) and 0 <= weight <= 1 for weight in row)
+            for row in rows
+        )
     ):
         raise UserError(
             f'{where}: attention "{name}" needs {len(record["output"])} rows of {count} weights '

@@ -2,18 +2,30 @@
 
 import hashlib
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
+
+import msgspec
 
 from unkmt.errors import UserError
+from unkmt.text.languages import ENGLISH_TO_JAPANESE, Languages, checked_languages, language_name
 from unkmt.text.lines import write_lines
 from unkmt.text.pairs import Pair
 from unkmt.text.tanaka import tanaka_pairs
 
 PARTS = ("train", "dev", "test")
-FILE_NAMES = [f"{part}.{language}" for part in PARTS for language in Pair._fields]
 RECORD = "corpus.json"
 HELD_OUT = 1000
+PINNED_LANGUAGES = {"en", "ja"}
+
+
+def file_names(languages: Sequence[str]) -> list[str]:
+    return [f"{part}.{language}" for part in PARTS for language in languages]
+
+
+FILE_NAMES = file_names(ENGLISH_TO_JAPANESE)
 
 
 @dataclass(frozen=True)
@@ -21,6 +33,7 @@ class Split:
     train: list[Pair]
     dev: list[Pair]
     test: list[Pair]
+    languages: Languages = ENGLISH_TO_JAPANESE
 
     def files(self) -> dict[str, list[str]]:
         """The lines of `train.en`, `train.ja`, `dev.en` and so on."""
@@ -29,7 +42,7 @@ class Split:
             for pairs in (self.train, self.dev, self.test)
             for side in (0, 1)
         ]
-        return dict(zip(FILE_NAMES, sides, strict=True))
+        return dict(zip(file_names(self.languages), sides, strict=True))
 
     def sha256(self) -> str:
         """The hash of `cat train.en train.ja dev.en dev.ja test.en test.ja`."""
@@ -41,8 +54,14 @@ class Split:
             write_lines(directory / name, lines)
 
 
-def is_within(pair: Pair, max_words: int | None) -> bool:
-    return max_words is None or pair.en.count(" ") < max_words
+def within_words(pairs: list[Pair], max_words: int | None, languages: Languages) -> list[Pair]:
+    side = languages.spaced_side
+    return [pair for pair in pairs if max_words is None or pair[side].count(" ") < max_words]
+
+
+def source_key(pair: Pair) -> str:
+    """Without spaces, as MeCab makes one source of `Hi, Tom` and `Hi , Tom`."""
+    return pair.source.replace(" ", "")
 
 
 def split_corpus(
@@ -51,12 +70,14 @@ def split_corpus(
     train_size: int | None = None,
     dev_size: int | None = None,
     test_size: int | None = None,
+    languages: Languages = ENGLISH_TO_JAPANESE,
 ) -> Split:
-    """Split by English sentence. Dev and test default to 1,000 pairs, or a tenth of few."""
+    """Split by source sentence. Dev and test default to 1,000 pairs, or a tenth of few."""
     if max_words is not None:
-        pairs = [pair for pair in pairs if is_within(pair, max_words)]
+        pairs = within_words(pairs, max_words, languages)
         if not pairs:
-            raise UserError(f"no English sentence is within --max-words {max_words}; raise it")
+            counted = language_name(languages[languages.spaced_side])
+            raise UserError(f"no {counted} sentence is within --max-words {max_words}; raise it")
     default = max(1, min(HELD_OUT, len(pairs) // 10))
     dev_size, test_size = dev_size or default, test_size or default
     test, rest = _hold_out(_shuffled_groups(pairs), test_size)
@@ -66,20 +87,45 @@ def split_corpus(
             f"{len(pairs)} pairs leave nothing to train on after --dev-size {dev_size} and "
             f"--test-size {test_size}; lower these, or use more different sentences"
         )
-    return Split([pair for group in rest for pair in group][:train_size], dev, test)
+    return Split([pair for group in rest for pair in group][:train_size], dev, test, languages)
 
 
-def pinned_split(**options: int | None) -> Split:
+def pinned_pairs(languages: Languages) -> list[Pair]:
+    """The Tanaka Corpus, in either direction."""
+    if set(languages) != PINNED_LANGUAGES:
+        raise UserError(
+            f"the Tanaka Corpus is in en and ja; for {' and '.join(languages)}, "
+            "give --corpus or --splits"
+        )
+    pairs = tanaka_pairs()
+    return pairs if languages == ENGLISH_TO_JAPANESE else [pair.swapped() for pair in pairs]
+
+
+def pinned_split(**options: Any) -> Split:
     """The split of the pinned Tanaka Corpus for the `options` that a corpus.json records."""
-    return split_corpus(tanaka_pairs(), **options)
+    languages = checked_languages(options.pop("languages", ENGLISH_TO_JAPANESE))
+    return split_corpus(pinned_pairs(languages), **options, languages=languages)
+
+
+def recorded_languages(folder: Path) -> Languages | None:
+    """Those of the split in `folder`, if it has a corpus.json. Release 0.2.0's names none."""
+    if not (path := folder / RECORD).is_file():
+        return None
+    try:
+        return checked_languages(msgspec.json.decode(path.read_bytes(), type=_Record).languages)
+    except (msgspec.DecodeError, UserError):
+        return None
+
+
+class _Record(msgspec.Struct):
+    languages: tuple[str, str] = ENGLISH_TO_JAPANESE
 
 
 def _shuffled_groups(pairs: list[Pair]) -> list[list[Pair]]:
     """Pairs grouped by source, in an order that depends on no random generator or line order."""
     groups = defaultdict(list)
     for pair in pairs:
-        # Without spaces, as MeCab makes one source of `Hi, Tom` and `Hi , Tom`.
-        groups[hashlib.sha256(pair.en.replace(" ", "").encode()).digest()].append(pair)
+        groups[hashlib.sha256(source_key(pair).encode()).digest()].append(pair)
     return [sorted(groups[digest]) for digest in sorted(groups)]
 
 

@@ -65,7 +65,7 @@ def read_lines(
     )
     if remedy := _NOT_TEXT.get(Path(path).suffix.lower()):
         undecodable = remedy
-    with _open_bytes(path) as binary:
+    with open_bytes(path) as binary:
         text = io.TextIOWrapper(binary, encoding, errors="unkmt.mark", newline="\n")
         number = 1
         try:
@@ -94,13 +94,13 @@ def read_lines(
                 text.detach()  # or it would close standard input
 
 
-def _open_bytes(path: str | Path) -> AbstractContextManager[Any]:
+def open_bytes(path: str | Path, unpack: bool = True) -> AbstractContextManager[Any]:
     guard.reads(path)
     if str(path) == "-":
         if sys.stdin is None:
             raise UserError("standard input is closed")
         return nullcontext(sys.stdin.buffer)
-    return gzip.open(path) if _is_gzip(path) else Path(path).open("rb")
+    return gzip.open(path) if unpack and _is_gzip(path) else Path(path).open("rb")
 
 
 def _is_gzip(path: str | Path) -> bool:

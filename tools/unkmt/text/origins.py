@@ -11,7 +11,7 @@ from pathlib import Path
 
 from unkmt.errors import UserError
 from unkmt.system.files import read_json
-from unkmt.text.corpus import FILE_NAMES, RECORD
+from unkmt.text.corpus import PARTS, RECORD
 from unkmt.text.lines import MAX_TOKENS, LineError, display_name, read_lines
 from unkmt.text.pairs import Corpus
 
@@ -35,7 +35,7 @@ def naming_the_original() -> Iterator[None]:
         yield
     except LineError as error:
         path, number, cause = error.args
-        record = Path(path).with_name(RECORD) if Path(path).name in FILE_NAMES else None
+        record = Path(path).with_name(RECORD) if Path(path).stem in PARTS else None
         if record and record.is_file():
             sentence = next(islice(read_lines(path), number - 1, None), "")
             if origin := read_json(record).get(FIELD, {}).get(_digest(sentence)):

@@ -6,9 +6,11 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from unkmt.errors import UserError
 from unkmt.text.lines import (
     MAX_SENTENCE_CHARACTERS,
     MAX_TOKENS,
+    display_name,
     line_error,
     require_within_limit,
     split_tokens,
@@ -19,13 +21,35 @@ _SAMPLE = 2000  # sentences, spread over the file: enough to tell a language
 
 
 class Pair(NamedTuple):
-    en: str
-    ja: str
+    source: str
+    target: str
+
+    @property
+    def en(self) -> str:
+        """The source, by its name in the default direction."""
+        return self.source
+
+    @property
+    def ja(self) -> str:
+        return self.target
+
+    @property
+    def is_whole(self) -> bool:
+        return bool(self.source.strip() and self.target.strip())
+
+    def swapped(self) -> "Pair":
+        return Pair(self.target, self.source)
 
 
 class Corpus(NamedTuple):
     files: Pair  # the name of the file that holds each language
     pairs: dict[int, Pair]  # by line number; those with an empty side too
+
+    def whole_pairs(self) -> list[Pair]:
+        if pairs := [pair for pair in self.pairs.values() if pair.is_whole]:
+            return pairs
+        names = dict.fromkeys(map(display_name, self.files))
+        raise UserError(f"{' and '.join(names)}: no sentence pairs")
 
 
 def tidy(sentence: str, path: str | Path, number: int) -> str:
@@ -47,5 +71,5 @@ def mostly(pattern: re.Pattern[str], texts: Sequence[str]) -> bool:
 
 def content_sha256(pairs: Iterable[Pair]) -> str:
     """Names the pairs, whatever their order and file format."""
-    rows = sorted(f"{en}\t{ja}\n" for en, ja in pairs)
+    rows = sorted(f"{source}\t{target}\n" for source, target in pairs)
     return hashlib.sha256("".join(rows).encode()).hexdigest()

@@ -3,7 +3,7 @@
 import re
 
 from unkmt.errors import UserError, note
-from unkmt.text.corpus_table import ENGLISH_NAME, JAPANESE_NAME
+from unkmt.text.languages import Languages, header_name, is_japanese, language_name, language_suffix
 from unkmt.text.lines import display_name, line_error, require_same_length
 from unkmt.text.pairs import JAPANESE, Corpus, Pair, mostly, tidy
 
@@ -13,22 +13,16 @@ _BARE_ID = re.compile(r"^ *(?P<id>[A-Za-z_#-]*\d[\w-]*) ", re.ASCII)
 _INNER_TAB = re.compile(r"\S *\t\s*\S")
 
 
-def read_parallel(names: list[str], texts: list[list[str]]) -> Corpus:
+def read_parallel(names: list[str], texts: list[list[str]], languages: Languages) -> Corpus:
     shorter = min(map(len, texts))
     if not any(line.strip() for lines in texts for line in lines[shorter:]):
         texts = [lines[:shorter] for lines in texts]  # an editor's blank lines at the end
     require_same_length(names[0], len(texts[0]), names[1], len(texts[1]))
-    swapped = mostly(JAPANESE, texts[0])
-    if any(texts[0]) and (texts[0] == texts[1] or (swapped and mostly(JAPANESE, texts[1]))):
-        raise UserError(
-            f"{display_name(names[0])} and {display_name(names[1])} are in the same language; "
-            "give an English and a Japanese file"
-        )
-    if swapped:
+    if _are_swapped(names, texts, languages):
         names, texts = names[::-1], texts[::-1]
-        note(f"swapped the files: {names[0]} is the English, and {names[1]} the Japanese")
+        note(f"swapped the files: {_roles(names, languages)}")
     first = 1
-    if texts[0] and _is_header(texts[0][0], texts[1][0]):
+    if _has_header(texts, languages):
         note(f"{names[0]} and {names[1]}: left out line 1, a header")
         first, texts = 2, [lines[1:] for lines in texts]
     sides = []
@@ -41,9 +35,46 @@ def read_parallel(names: list[str], texts: list[list[str]]) -> Corpus:
     return Corpus(Pair(*names), dict(enumerate(map(Pair, *sides), first)))
 
 
-def _is_header(english: str, japanese: str) -> bool:
-    en, ja = (line.strip().rpartition("\t")[2] for line in (english, japanese))
-    return bool(ENGLISH_NAME.fullmatch(en) and JAPANESE_NAME.fullmatch(ja))
+def _are_swapped(names: list[str], texts: list[list[str]], languages: Languages) -> bool:
+    """By their script; failing that by their suffixes or headers; or else as they were given."""
+    japanese = [mostly(JAPANESE, lines) for lines in texts]
+    if any(texts[0]) and (texts[0] == texts[1] or all(japanese)):
+        raise UserError(
+            f"{display_name(names[0])} and {display_name(names[1])} are in the same language; "
+            f"give one file in {' and one in '.join(map(language_name, languages))}"
+        )
+    if any(japanese):
+        if not languages.has_japanese:
+            name = display_name(names[japanese.index(True)])
+            raise UserError(f"{name} is Japanese, but --languages is {' '.join(languages)}")
+        return japanese[0] != is_japanese(languages.source)
+    if languages.has_japanese:
+        name = display_name(names[1 - languages.spaced_side])
+        if all(map(any, texts)):
+            note(f"{name} does not look Japanese; --languages names other languages")
+        return False
+    source, target = map(language_suffix, names)
+    if (
+        source == languages.target
+        or target == languages.source
+        or _has_header(texts[::-1], languages)
+    ):
+        return True
+    if (source, target) != languages:
+        note(f"took the files in order: {_roles(names, languages)}")
+    return False
+
+
+def _roles(names: list[str], languages: Languages) -> str:
+    source, target = map(language_name, languages)
+    return f"{display_name(names[0])} is the {source}, and {display_name(names[1])} the {target}"
+
+
+def _has_header(texts: list[list[str]], languages: Languages) -> bool:
+    return all(
+        lines and header_name(language).fullmatch(lines[0].strip().rpartition("\t")[2])
+        for lines, language in zip(texts, languages, strict=True)
+    )
 
 
 def _without_ids(names: list[str], texts: list[list[str]], first: int) -> list[list[str]]:
@@ -62,12 +93,12 @@ def _without_ids(names: list[str], texts: list[list[str]], first: int) -> list[l
         note(f"{name}: left out the id that begins each line, as {next(filter(None, found))[0]!r}")
         sentences.append([match.string[match.end() :] if match else "" for match in found])
         ids.append([match and match["id"] for match in found])
-    for number, (en, ja) in enumerate(zip(*ids, strict=True) if len(ids) == 2 else (), first):
-        if en and ja and re.findall(r"\d+", en) != re.findall(r"\d+", ja):
+    for number, (one, other) in enumerate(zip(*ids, strict=True) if len(ids) == 2 else (), first):
+        if one and other and re.findall(r"\d+", one) != re.findall(r"\d+", other):
             raise line_error(
                 names[0],
                 number,
-                f"the id is {en}, but {ja} in {names[1]}; "
+                f"the id is {one}, but {other} in {names[1]}; "
                 "put both files in the same order, or remove the ids if the lines do match",
             )
     return sentences

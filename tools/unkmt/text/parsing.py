@@ -105,7 +105,7 @@ class DependencyParser:
         except (OSError, AttributeError):  # the second: a package that is no spaCy model
             raise UserError(
                 f"no spaCy model {model!r}: run `python -m spacy download {model}`, "
-                "which needs GitHub, or give the folder of a model with --model"
+                "which needs GitHub, or give `unkmt parse` a model's folder with --model"
             ) from None
         if "parser" not in self.pipeline.pipe_names:
             raise UserError(f"the spaCy model {model!r} has no parser; try {DEFAULT_MODEL}")

@@ -1,10 +1,10 @@
-"""Ways to split a sentence: the thesis's words, characters and BPE, and SentencePiece's unigram."""
+"""Ways to split a sentence into words, characters or subwords, and to join it again."""
 
 import base64
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property, lru_cache
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -18,7 +18,10 @@ from unkmt.text.lines import (
     require_within_limit,
     split_tokens,
 )
+from unkmt.text.parsing import DependencyParser, binarise
+from unkmt.text.spacing import JOINER, LITERAL_JOINER, natural_text, spaced_words
 from unkmt.text.subwords import MARKER
+from unkmt.text.trees import Tree
 from unkmt.text.unknown import UNKNOWN_MARK
 from unkmt.text.vocabulary import SPECIALS
 
@@ -26,10 +29,14 @@ FORMAT_VERSION = 1
 
 
 class Segmenter(ABC):
-    """`join(segment(line))` is the line without its ASCII spaces and tabs."""
+    """For Japanese, `join(segment(line))` is the line without its ASCII spaces and tabs.
+
+    For a language with spaces, `text(segment(line))` is the line, with single spaces.
+    """
 
     kind: ClassVar[str]
-    over_words = False  # whether every word that MeCab finds ends a token
+    over_words = False  # whether every word ends a token
+    spaced = False  # whether `text` puts spaces between words
 
     @abstractmethod
     def segment(self, line: str) -> list[str]: ...
@@ -37,6 +44,12 @@ class Segmenter(ABC):
     @staticmethod
     def join(tokens: Iterable[str]) -> str:
         return subwords.join(tokens)
+
+    def text(self, tokens: Sequence[str], source: str = "") -> str:
+        """As a reader would write it. `source` tells Japanese how to space a Latin phrase."""
+        if self.spaced:
+            return " ".join(subwords.words(tokens))
+        return natural_text(tokens, source, self.over_words)
 
     def segment_file(self, path: str | Path, encoding: str = "utf-8") -> Iterator[list[str]]:
         return self.segment_lines(read_lines(path, encoding, MAX_SENTENCE_CHARACTERS), path)
@@ -49,7 +62,8 @@ class Segmenter(ABC):
 
     def segment_output(self, line: str) -> list[str]:
         """Segment a translation, in which each `$UNK$` is one token that no vocabulary has."""
-        return self.segment(UNKNOWN_MARK.sub(" \ue000 " if self.over_words else "\ue000", line))
+        is_apart = self.over_words and not self.spaced
+        return self.segment(UNKNOWN_MARK.sub(" \ue000 " if is_apart else "\ue000", line))
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickled as its settings: MeCab's tagger and the caches cannot be."""
@@ -105,17 +119,106 @@ class Characters(Segmenter):
         return [cluster for run in split_tokens(line) for cluster in self._clusters(run)]
 
 
-class Subwords(Segmenter):
-    """A learnt segmenter. Its words are MeCab's, or else whatever stands between spaces."""
+class SpacedWords(Segmenter):
+    """Words, numbers and punctuation, as in `"￭ Hi ￭, ￭"`: a joiner never goes on a word."""
 
-    def __init__(self, over_words: bool) -> None:
-        if not isinstance(over_words, bool):
-            raise TypeError("over_words must be true or false")
-        self.over_words = over_words
+    kind = "spaced-words"
+    over_words = spaced = True
+
+    def __init__(self) -> None:
+        import regex  # its \w takes in combining marks
+
+        word = r"[\w\ue000]+(?:(?<=\d)[.,:]\d\w*)*"  # U+E000 is `segment_output`'s UNK
+        ending = r"(?<=\w)['’](?:s|t|d|m|ll|re|ve)(?![\w\ue000])"
+        self._pieces = regex.compile(rf"({word})|({ending}|\W)").findall
+        self._segment_run = lru_cache(50_000)(self._cut)
+
+    def segment(self, line: str) -> list[str]:
+        return [token for run in split_tokens(line) for token in self._segment_run(run)]
+
+    def _cut(self, run: str) -> list[str]:
+        tokens: list[str] = []
+        for word, mark in self._pieces(run):
+            if word and tokens:
+                tokens[-1] += JOINER
+            tokens.append(word or JOINER * bool(tokens) + mark.replace(JOINER, LITERAL_JOINER))
+        return tokens
+
+    def text(self, tokens: Sequence[str], source: str = "") -> str:
+        return " ".join(spaced_words(tokens))
+
+
+class SpacedCharacters(Characters):
+    """Characters as subwords: all but the last of a word end in `@@`."""
+
+    kind = "spaced-chars"
+    spaced = True
+
+    def segment(self, line: str) -> list[str]:
+        tokens: list[str] = []
+        for *inner, last in map(self._clusters, split_tokens(line)):
+            tokens += [*(cluster + MARKER for cluster in inner), last]
+        return tokens
+
+
+class Tokens(Segmenter):
+    """Text that another tool has segmented."""
+
+    kind = "tokens"
+    over_words = spaced = True
+
+    def segment(self, line: str) -> list[str]:
+        return split_tokens(line)
+
+    def text(self, tokens: Sequence[str], source: str = "") -> str:
+        return " ".join(tokens)
+
+
+class Parse(Tokens):
+    """spaCy's English tokens, for the tree models.
+
+    Always by the default model: spaCy imports a model's name, so no file may give one.
+    """
+
+    kind = "parse"
+
+    def segment(self, line: str) -> list[str]:
+        return _parser().tokenise(line)
+
+    def trees(self, sentences: Iterable[Sequence[str]]) -> list[Tree]:
+        return list(map(binarise, _parser().parse(sentences)))
+
+
+@cache
+def _parser() -> DependencyParser:
+    return DependencyParser()
+
+
+def word_splitter(over_words: bool, spaced: bool) -> Callable[[str], list[str]]:
+    """What subwords lie within: words, or else whatever stands between spaces."""
+    return (SpacedWords if spaced else Words)().segment if over_words else split_tokens
+
+
+class Subwords(Segmenter):
+    """A learnt segmenter."""
+
+    def __init__(self, over_words: bool, spaced: bool) -> None:
+        if not (isinstance(over_words, bool) and isinstance(spaced, bool)):
+            raise TypeError("over_words and spaced must be true or false")
+        self.over_words, self.spaced = over_words, spaced
 
     @cached_property
     def _split(self) -> Callable[[str], list[str]]:
-        return Words().segment if self.over_words else split_tokens
+        return word_splitter(self.over_words, self.spaced)
+
+    def text(self, tokens: Sequence[str], source: str = "") -> str:
+        if self.spaced and self.over_words:
+            return " ".join(spaced_words(tokens))
+        return super().text(tokens, source)
+
+    def settings(self) -> dict[str, Any]:
+        """No `spaced` for Japanese, whose files are hashed and so must not change."""
+        return {"over_words": self.over_words} | ({"spaced": True} if self.spaced else {})
 
     def segment(self, line: str) -> list[str]:
         return [token for word in self._split(line) for token in self.segment_word(word)]
@@ -137,11 +240,12 @@ class BPE(Subwords):
         merges: Iterable[tuple[str, str]],
         vocabulary: Iterable[str] = (),
         over_words: bool = False,
+        spaced: bool = False,
     ) -> None:
         # Not its BPE class, which reads merges from text and misreads those that hold a CR.
         from subword_nmt.apply_bpe import encode
 
-        super().__init__(over_words)
+        super().__init__(over_words, spaced)
         self.merges = list(merges)
         self.vocabulary = set(vocabulary)
         self._encode = encode
@@ -168,8 +272,7 @@ class BPE(Subwords):
         return pieces if all(pieces) and "".join(pieces) == word else list(word)
 
     def settings(self) -> dict[str, Any]:
-        return {
-            "over_words": self.over_words,
+        return super().settings() | {
             "merges": [" ".join(pair) for pair in self.merges],
             "vocabulary": sorted(self.vocabulary),
         }
@@ -181,7 +284,7 @@ class BPE(Subwords):
             if not isinstance(texts, list) or not all(isinstance(text, str) for text in texts):
                 raise TypeError("merges and vocabulary must be lists of text")
         pairs = [(left, right) for left, right in map(split_tokens, merges)]
-        return cls(pairs, vocabulary, settings["over_words"])
+        return cls(pairs, vocabulary, settings["over_words"], settings.get("spaced", False))
 
 
 class Unigram(Subwords):
@@ -190,10 +293,10 @@ class Unigram(Subwords):
     kind = "unigram"
     SPACE = "\u2581"  # SentencePiece's; here it ends the last piece of a word
 
-    def __init__(self, model: bytes, over_words: bool = False) -> None:
+    def __init__(self, model: bytes, over_words: bool = False, spaced: bool = False) -> None:
         from sentencepiece import SentencePieceProcessor
 
-        super().__init__(over_words)
+        super().__init__(over_words, spaced)
         self.model, processor = model, SentencePieceProcessor()
         try:
             processor.load_from_serialized_proto(model)
@@ -228,14 +331,29 @@ class Unigram(Subwords):
         return subwords.byte_tokens(f"{word} ".encode())
 
     def settings(self) -> dict[str, Any]:
-        return {"over_words": self.over_words, "model": base64.b64encode(self.model).decode()}
+        return super().settings() | {"model": base64.b64encode(self.model).decode()}
 
     @classmethod
     def from_settings(cls, settings: dict[str, Any]) -> Self:
-        return cls(base64.b64decode(settings["model"], validate=True), settings["over_words"])
+        model = base64.b64decode(settings["model"], validate=True)
+        return cls(model, settings["over_words"], settings.get("spaced", False))
 
 
-SEGMENTERS: dict[str, type[Segmenter]] = {c.kind: c for c in (Words, Characters, BPE, Unigram)}
+UNLEARNT: dict[str, type[Segmenter]] = {
+    c.kind: c for c in (Words, Characters, Tokens, Parse, SpacedWords, SpacedCharacters)
+}
+SEGMENTERS: dict[str, type[Segmenter]] = UNLEARNT | {"bpe": BPE, "unigram": Unigram}
+
+
+def named_segmenter(name_or_file: str | Path) -> Segmenter:
+    """One that needs no learning by its kind, and any other by its file."""
+    if isinstance(name_or_file, str) and name_or_file in UNLEARNT:
+        return UNLEARNT[name_or_file]()
+    if not Path(name_or_file).exists():
+        raise UserError(
+            f"{name_or_file} is neither a segmenter's file nor one of {', '.join(UNLEARNT)}"
+        )
+    return load_segmenter(name_or_file)
 
 
 def save_segmenter(segmenter: Segmenter, path: str | Path) -> None:

@@ -1,10 +1,13 @@
-"""Joining Japanese output for a reader: no spaces, except between Latin words."""
+"""Joining output for a reader. Japanese has no spaces, except between Latin words."""
 
 import re
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
 
 from unkmt.text import subwords
+
+JOINER = "\uffed"  # OpenNMT's ￭: no space stood on this side of the token
+LITERAL_JOINER = r"\uffed"  # the token for one in the text
 
 _LATIN = "0-9A-Za-zÀ-ÖØ-öø-ɏ"
 _PHRASE = re.compile(f"[{_LATIN}]+(?: +[{_LATIN}]+)+")
@@ -24,6 +27,22 @@ def natural_text(tokens: Sequence[str], source: str, tokens_are_words: bool) -> 
             if _LETTER.match(left[-1]) and _LETTER.match(right):
                 pieces[i] += " "
     return _RUN.sub(lambda run: _spaced_as_in(source, run[0]), "".join(pieces))
+
+
+def spaced_words(tokens: Sequence[str]) -> list[str]:
+    """What stands between spaces, in a language that has them."""
+    words = subwords.words(tokens)
+    if JOINER not in "".join(words) and LITERAL_JOINER not in words:
+        return words
+    joined: list[str] = []
+    is_open = False
+    for word in words:
+        bare = word.strip(JOINER)
+        if not joined or not (is_open or word.startswith(JOINER)):
+            joined.append("")
+        joined[-1] += JOINER if bare == LITERAL_JOINER else bare
+        is_open = word.endswith(JOINER)
+    return [word for word in joined if word]
 
 
 def side_by_side(first: str, second: str) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import redirect_stderr
 
 from unkmt.text.lines import MAX_SENTENCE_CHARACTERS, split_tokens
-from unkmt.text.segmenters import BPE, Subwords, Unigram, Words
+from unkmt.text.segmenters import BPE, Subwords, Unigram, word_splitter
 from unkmt.text.vocabulary import THRESHOLD, frequent_tokens
 
 MERGES = 10_000
@@ -20,13 +20,15 @@ def learn_bpe(
     merges: int = MERGES,
     threshold: int = THRESHOLD,
     over_words: bool = False,
+    spaced: bool = False,
 ) -> BPE:
     """Learn merges on both languages; admit the subwords that `target` has `threshold` times."""
-    split = Words().segment if over_words else split_tokens
+    split = word_splitter(over_words, spaced)
     texts = [" ".join(split(line)) for line in (*target, *other)]
     learnt = _learn_merges(texts, merges)
     subwords = map(BPE(learnt).segment, texts[: len(target)])
-    return BPE(learnt, (token for token, _ in frequent_tokens(subwords, threshold)), over_words)
+    admitted = (token for token, _ in frequent_tokens(subwords, threshold))
+    return BPE(learnt, admitted, over_words, spaced)
 
 
 def learn_unigram(
@@ -35,11 +37,12 @@ def learn_unigram(
     merges: int = MERGES,
     threshold: int = THRESHOLD,
     over_words: bool = False,
+    spaced: bool = False,
 ) -> Unigram:
     """The characters seen `threshold` times, every byte, and up to `merges` longer pieces."""
     from sentencepiece import SentencePieceTrainer
 
-    split = Words().segment if over_words else split_tokens
+    split = word_splitter(over_words, spaced)
     texts = [" ".join(split(line)) for line in (*target, *other)]
     counts = Counter("".join(texts))
     kept = {c for c, count in counts.items() if count >= threshold and c not in RESERVED}
@@ -63,7 +66,7 @@ def learn_unigram(
         num_threads=4,  # the result depends on it
         minloglevel=2,
     )
-    return Unigram(model.getvalue(), over_words)
+    return Unigram(model.getvalue(), over_words, spaced)
 
 
 def network_vocabulary(
@@ -74,7 +77,7 @@ def network_vocabulary(
     if isinstance(segmenter, Unigram):
         spare = segmenter.inventory
     else:
-        unmerged = map(BPE([], over_words=segmenter.over_words).segment, lines)
+        unmerged = map(BPE([], (), segmenter.over_words, segmenter.spaced).segment, lines)
         spare = [token for token, _ in frequent_tokens(unmerged, threshold)]
     frequent = [token for token, count in counts.items() if count >= threshold]
     return [(token, counts.get(token, 0)) for token in dict.fromkeys(frequent + spare)]

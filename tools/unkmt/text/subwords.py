@@ -45,6 +45,10 @@ def words(tokens: Sequence[str]) -> list[str]:
     line = "".join(tokens)
     if MARKER not in line and "<0x" not in line:
         return list(tokens)
+    if "<0x" not in line and MARKER not in tokens:  # the usual case, several times as fast
+        return [
+            word for word in "\n".join([*tokens, ""]).replace(f"{MARKER}\n", "").split("\n") if word
+        ]
     return [word for word in map(join, by_word(tokens)) if word]
 
 

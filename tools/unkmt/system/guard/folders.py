@@ -11,12 +11,15 @@ from unkmt.system.guard.kinds import Kind, by_content
 RECIPE_LOCK = ".lock"
 SWEEP_LOCK = ".sweep.lock"
 STAGE_VARIABLE = "UNKMT_STAGE_FOLDER"  # tells a command that it runs as a stage of this run
-_SPLIT = r"(train|dev|test)\.(en|ja)"
+# A code such as de, deu or pt-BR. Users keep a test.out or train.tok of their own beside a split.
+_NO_LANGUAGE = "gz|xz|md|sh|py|txt|tsv|csv|xml|log|bak|tmp|raw|out|hyp|ref|src|tgt|trg|tok|bpe|seg"
+LANGUAGE = rf"(?!(?:{_NO_LANGUAGE})(?![a-z]))[a-z]{{2,3}}(?:[-_][A-Za-z0-9]{{2,4}})?"
+_SPLIT = rf"(train|dev|test)\.{LANGUAGE}"
 _DECODED = r"test\.out|test\.attention\.jsonl"
 # All that any recipe writes, by subfolder.
 _RUN_FILES = {
     "corpus": rf"{_SPLIT}|corpus\.json",
-    "text": r"(train|dev|test|vocab)\.(en|ja|trees)|(bpe|segmenter\.en|segmenter\.ja)\.json",
+    "text": rf"(train|dev|test|vocab)\.({LANGUAGE}|trees)|(bpe|segmenter\.{LANGUAGE})\.json",
     "stages": r".+\.json",
     "model": r"model(-\d+)?\.(setting|checkpoint|history\.json|epoch\d+)|translator\.json",
     "": rf"{_DECODED}|result\.json",

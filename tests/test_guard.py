@@ -295,7 +295,7 @@ def test_a_command_that_plans_nothing_is_guarded_all_the_same(here):
 
 
 # The one writing path, and our own caches.
-MAY_WRITE = {"files.py", "ops/cpu/compiler.py", "text/tanaka.py", "text/package_index.py"}
+MAY_WRITE = {"system/files.py", "ops/cpu/compiler.py", "text/tanaka.py", "text/package_index.py"}
 WRITING_CALL = re.compile(
     r"(\w+\.)*(write_text|write_bytes|unlink|rmdir|rename|renames|touch|truncate|symlink_to"
     r"|hardlink_to|tofile|savez|savez_compressed|savetxt|save_npz|to_disk|FileLock|FileIO)"

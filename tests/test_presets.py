@@ -53,7 +53,7 @@ def test_the_patterns_are_segmented_as_in_the_thesis(capsys):
     assert "bpe --learn corpus/train.ja corpus/train.en --merges 10000 --threshold 3" in learning
 
 
-@pytest.mark.parametrize("name", presets.RECIPES)
+@pytest.mark.parametrize("name", sorted(set(presets.RECIPES) - set(presets.TREE_ENCODERS)))
 def test_a_script_shows_its_presets_own_settings(name, tmp_path, capsys):
     if name == "tree":
         pytest.importorskip("en_core_web_sm")

@@ -17,6 +17,7 @@ COMMANDS = {
         "compare": "hold runs against the thesis, each other and our recorded runs",
         "report": "write one HTML page about some runs",
         "score": "count unknown words and score a translation",
+        "evaluate": "translate another test set with a trained model, and score it",
         "draw-tree": "draw the phrases that each output word attended to",
         "record": "copy the shareable part of runs, for recipes/results",
     },

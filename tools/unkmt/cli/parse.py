@@ -27,6 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     tokens = parser.add_mutually_exclusive_group(required=True)
     tokens.add_argument("--tokens", type=Path, help="FILE is raw text: write spaCy's tokens here")
     tokens.add_argument("--tokenised", action="store_true", help="FILE is tokens: keep them")
+    parser.add_argument("--whole", action="store_true", help="put final punctuation in the tree")
     parser.add_argument("--model", default=DEFAULT_MODEL, help="spaCy model (default: %(default)s)")
     add_encoding_option(parser)
 
@@ -44,7 +45,7 @@ def run(args: argparse.Namespace) -> None:
             tokens_of[line] = require_within_limit(tokenise(line), args.file, number)
     analyses = tqdm(parser.parse(tokens_of.values()), total=len(tokens_of), disable=None)
     tree_of = {
-        line: format_brackets(binarise(words), tokens, [word.tag for word in words])
+        line: format_brackets(binarise(words, args.whole), tokens, [word.tag for word in words])
         for (line, tokens), words in zip(tokens_of.items(), analyses, strict=True)
     }
 

@@ -10,7 +10,7 @@ from unkmt.cli.options import at_least
 from unkmt.cli.result import run_name
 from unkmt.errors import UserError
 from unkmt.experiments import presets
-from unkmt.experiments.description import SEGMENTERS, TREATMENTS, Experiment
+from unkmt.experiments.description import PARSERS, SEGMENTERS, TREATMENTS, Experiment
 from unkmt.experiments.pipeline import Job, Pipeline, claim, script, with_treatments
 from unkmt.text.lines import write_lines
 
@@ -24,9 +24,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
     add = parser.add_argument_group("changes to the recipe").add_argument
     add("--name", type=run_name, help="of the run, in its result")
-    add("--source", choices=[*SEGMENTERS, "parse", "tokens"], metavar="SEGMENTER",
-        help=f"{', '.join(SEGMENTERS)}, parse (by spaCy), or tokens (as given)")
-    add("--target", choices=[*SEGMENTERS, "tokens"], metavar="SEGMENTER", help="all but parse")
+    add("--source", choices=[*SEGMENTERS, *PARSERS, "tokens"], metavar="SEGMENTER",
+        help=f"{', '.join(SEGMENTERS)}, {' or '.join(PARSERS)} (by spaCy), or tokens (as given)")
+    add("--target", choices=[*SEGMENTERS, "tokens"], metavar="SEGMENTER", help="all but spaCy's")
     add("--merges", type=at_least(1), metavar="N", help="subwords to learn")
     add("--threshold", type=at_least(1), metavar="N", help="rarer target tokens are unknown")
     add("--source-threshold", type=at_least(1), metavar="N", help="and source tokens")

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import msgspec
 
+from unkmt.text.languages import is_japanese
 from unkmt.text.vocabulary import THRESHOLD
 
 Options = Mapping[str, Any]  # a command's flags, such as {"batch_size": 32}; None leaves one out
@@ -14,6 +15,7 @@ Options = Mapping[str, Any]  # a command's flags, such as {"batch_size": 32}; No
 PLAIN = ("words", "chars")
 LEARNT = ("bpe", "bpe-words", "bpe-dropout", "unigram", "unigram-words")
 SEGMENTERS = (*PLAIN, *LEARNT)
+PARSERS = ("parse", "parse-whole")  # spaCy's words and trees
 # How a word model's UNK may be treated: the search of a further decoding.
 DICTIONARY = Path("dictionary.tsv")  # the pipeline learns a dictionary of this name
 TREATMENTS: dict[str, Options] = {
@@ -27,7 +29,7 @@ _SAME_RATES = {"Adam", "Muon"}
 @dataclass(frozen=True)
 class Side:
     language: str
-    segmenter: str = "words"  # of SEGMENTERS; `parse` is spaCy's words, and `tokens` the text's own
+    segmenter: str = "words"  # of SEGMENTERS or PARSERS, or `tokens` for the text's own
     threshold: int = THRESHOLD  # rarer tokens are unknown
     merges: int | None = None  # for a segmenter that is learnt
 
@@ -45,6 +47,8 @@ class Experiment:
     rate_to_zero: bool = False  # at the last epoch, whichever that is
     models: int = 1  # in the ensemble
     learns_dictionary: bool = False
+    network: Path | None = None  # a copy of LSTMEncDecAttn.py
+    parent: Path | None = None  # the translator.json of a model to fine-tune
 
     @property
     def epochs(self) -> int:
@@ -56,6 +60,11 @@ class Experiment:
         return {
             name: value for name, value in {**ramp, **self.training}.items() if value is not None
         }
+
+    def is_spaced(self, side: Side) -> bool:
+        """Whether its segmenter keeps spaces. As in the thesis, an English source's does not."""
+        by_mecab = is_japanese(side.language) or (side is self.source and side.language == "en")
+        return not by_mecab and side.segmenter in SEGMENTERS
 
     def changed(self, **changes: Any) -> Self:
         """Like `replace`, but a mapping changes only the entries or fields that it names."""

@@ -140,10 +140,10 @@ def recipe(name: str, scale: str, style: str = "pattern") -> list[Experiment]:
             return [variant(scale, style).changed(training={"random_seed": 1})]
         case "small_parallel":
             return [small_parallel(scale)]
-    return [pattern(name, scale)]
+    return [tree(name, scale) if name in TREE_ENCODERS else pattern(name, scale)]
 
 
-RECIPES = (*PATTERN_TARGETS, "all", "best", "tree", "variant", "small_parallel")
+RECIPES = (*PATTERN_TARGETS, "all", "best", "tree", *TREE_ENCODERS, "variant", "small_parallel")
 EARLIER_RELEASE = "0.2.0"
 
 

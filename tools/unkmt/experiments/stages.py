@@ -117,6 +117,7 @@ def _segment(experiment: Experiment, side: Side) -> Iterator[Stage]:
         raw, text = _raw(part, side), _text(part, side)
         if kind == "parse":
             command: list[Word] = ["unkmt", "parse", raw, "--tokens", text, "-o", _trees(part)]
+            command += ["--whole"] * side.segmenter.endswith("whole")
             yield Stage(f"parse-{part}", "text", command, [text, _trees(part)])
         else:
             name = f"segment-{part}-{side.language}"

@@ -40,11 +40,12 @@ class Piece(NamedTuple):
     is_subject: bool
 
 
-def binarise(words: Sequence[Word]) -> Tree:
+def binarise(words: Sequence[Word], whole: bool = False) -> Tree:
     """Each head takes its right dependents, then its left ones, nearest first.
 
     A dependent that is cut off from its head (a non-projective arc) passes to the head's own
     head. Several roots, as in a line of several sentences, are joined from the right.
+    Final punctuation stays outside, as in Enju's parses, unless the tree is to be `whole`.
     """
     if not words:
         return right_branching(0)
@@ -75,8 +76,9 @@ def binarise(words: Sequence[Word]) -> Tree:
             else:
                 passed_up.append(piece)
         passed_up.append(Piece(first, last, node, words[at].relation in SUBJECTS))
-    builder.join([piece.node for piece in sorted(waiting[above_roots])], "S")
-    return builder.finish(range(leaf_count))
+    root = builder.join([piece.node for piece in sorted(waiting[above_roots])], "S")
+    builder.join([root, *range(leaf_count, len(words) * whole)], "S")
+    return builder.finish(range(len(words) if whole else leaf_count))
 
 
 def _dependents_first(heads: list[int]) -> list[int]:
@@ -105,7 +107,7 @@ class DependencyParser:
         except (OSError, AttributeError):  # the second: a package that is no spaCy model
             raise UserError(
                 f"no spaCy model {model!r}: run `python -m spacy download {model}`, "
-                "which needs GitHub, or give the folder of a model with --model"
+                "which needs GitHub, or give `unkmt parse` a model's folder with --model"
             ) from None
         if "parser" not in self.pipeline.pipe_names:
             raise UserError(f"the spaCy model {model!r} has no parser; try {DEFAULT_MODEL}")

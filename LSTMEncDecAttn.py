@@ -20,16 +20,16 @@ from unkmt import ops  # before Chainer, which it makes importable
 # isort: split
 import chainer.functions as F
 import numpy as np
-from chainer import Chain, ChainList, Link, Variable
+from chainer import Chain, ChainList, Link, Variable, report
 
 from unkmt.ops import Array, Index, LSTMState, Weight
 from unkmt.text.trees import Tree
-from unkmt.text.vocabulary import BOS, EOS
+from unkmt.text.vocabulary import BOS, EOS, Vocabulary
 
 
 @dataclass(frozen=True)
 class Config:
-    """The shape of a network. A `.setting` file stores it."""
+    """The shape of a network. A `.setting` file stores it, and a new field gets a flag."""
 
     embed: int = 512
     hidden: int = 512
@@ -260,6 +260,9 @@ ENCODERS: dict[str, type[Encoder]] = {
 
 # Attention
 
+# What else the decoder keeps from step to step, by name. Each has a row per row of its state.
+Carried = dict[str, Variable | Array]
+
 
 class Memory(NamedTuple):
     """An encoder's memory, made ready for one attention."""
@@ -290,10 +293,15 @@ class DotAttention(Chain):
             keys *= key_scale
         return Memory(ops.Shared(keys), ops.Shared(values), self.xp.asarray(mask))
 
-    def read(self, s: Variable, memory: Memory, owners: ops.Owners) -> tuple[Variable, Array]:
-        """The context, (rows, hidden), and its weights, (rows, items) (thesis eq. 2.37)."""
+    def read(
+        self, s: Variable, memory: Memory, owners: ops.Owners, carried: Carried
+    ) -> tuple[Variable, Variable]:
+        """The context, (rows, hidden), and its weights, (rows, items) (thesis eq. 2.37).
+
+        What an override stores in `carried`, it finds there at the next step.
+        """
         scores = self.score(s, memory.keys, owners)
-        return ops.weighted_read(scores, memory.values, memory.mask, owners)
+        return ops.attend(scores, memory.values, memory.mask, owners)
 
 
 class BilinearAttention(DotAttention):
@@ -338,15 +346,20 @@ class DecoderState(NamedTuple):
 
     layers: list[LSTMState]
     feed: Variable  # (rows, hidden): predicts the next word, and is fed back with it
-    attention: list[Array]  # per memory, the (rows, items) weights that led here
+    attention: list[Array]  # per memory, the (rows, items) weights that led here, for display
+    carried: Carried
 
     def take(self, rows: Index) -> "DecoderState":
         layers = [take(layer, rows) for layer in self.layers]
-        return DecoderState(layers, ops.gather(self.feed, rows), [])
+        return DecoderState(layers, ops.gather(self.feed, rows), [], self.carried_by(rows))
 
     def head(self, rows: int) -> "DecoderState":
         feed, *parts = ops.head([self.feed, *chain.from_iterable(self.layers)], rows)
-        return DecoderState(list(map(LSTMState, parts[::2], parts[1::2])), feed, [])
+        layers = list(map(LSTMState, parts[::2], parts[1::2]))
+        return DecoderState(layers, feed, [], self.carried_by(slice(rows)))
+
+    def carried_by(self, rows: Index | slice | None) -> Carried:
+        return {name: x if rows is None else x[rows] for name, x in self.carried.items()}
 
 
 class Decoder(Chain):
@@ -371,11 +384,17 @@ class Decoder(Chain):
         if config.tie_embeddings:  # outside the scope, or Chainer would count it twice
             self.output = self.embeddings
 
+    def copy(self, mode: str = "share") -> "Decoder":
+        twin = super().copy(mode)
+        if self.output is self.embeddings:
+            twin.output = twin.embeddings
+        return twin
+
     def start(self, encoded: Encoded) -> tuple[DecoderState, list[Memory]]:
         feed = Variable(self.xp.zeros_like(encoded.start[0].h.array))
         pairs = zip(self.attentions, encoded.memories, strict=False)  # none without attention
         memories = [a.prepare(*memory, self.key_scale) for a, memory in pairs]
-        return DecoderState(encoded.start, feed, []), memories
+        return DecoderState(encoded.start, feed, [], {}), memories
 
     def project_words(self, ids: Index) -> Variable:
         return self.lstm[0].project_words(self.embeddings, ids)
@@ -392,20 +411,20 @@ class Decoder(Chain):
 
         Row i belongs to sentence `owners.index[i]`, and continues row `parents[i]` of `state`.
         """
-        carried = [(self.lstm[0].lateral, state.layers[0].h)]
+        recurrent = [(self.lstm[0].lateral, state.layers[0].h)]
         if self.feedback is not None:
-            carried.append((self.feedback, state.feed))
-        layers = [ops.lstm_step(words, state.layers[0].c, carried, parents=parents)]
+            recurrent.append((self.feedback, state.feed))
+        layers = [ops.lstm_step(words, state.layers[0].c, recurrent, parents=parents)]
         for lstm, (h, c) in zip(self.lstm[1:], state.layers[1:], strict=True):
             below = (lstm.upward, ops.dropout(layers[-1].h, self.dropout))
             layers.append(ops.lstm_step(lstm.bias, c, [(lstm.lateral, h)], [below], parents))
-        s = layers[-1].h
+        s, carried = layers[-1].h, state.carried_by(parents)
         if not memories:
-            return DecoderState(layers, s, [])
-        reads = [a.read(s, m, owners) for a, m in zip(self.attentions, memories, strict=True)]
-        contexts, weights = zip(*reads, strict=True)
+            return DecoderState(layers, s, [], carried)
+        pairs = zip(self.attentions, memories, strict=True)
+        contexts, weights = zip(*[a.read(s, m, owners, carried) for a, m in pairs], strict=True)
         feed = ops.linear([s, *contexts], self.combine, self.combine_bias, tanh=True)  # eq. 2.38
-        return DecoderState(layers, feed, list(weights))
+        return DecoderState(layers, feed, [w.array for w in weights], carried)
 
     def log_probabilities(self, state: DecoderState) -> Array:
         """Of each next word: (rows, vocabulary)."""
@@ -426,6 +445,9 @@ class EncoderDecoder(Chain):
         with self.init_scope():
             self.encoder = ENCODERS[config.encoder](config, source_vocabulary, dropout)
             self.decoder = Decoder(config, target_vocabulary, dropout, self.encoder)
+
+    def read_vocabularies(self, source: Vocabulary, target: Vocabulary) -> None:
+        """Called after the constructor, for a network that needs the `tokens` behind its ids."""
 
     def start(self, sources: Sequence[Source]) -> tuple[DecoderState, list[Memory]]:
         return self.decoder.start(self.encoder(sources))
@@ -457,6 +479,13 @@ class EncoderDecoder(Chain):
         wanted = np.array([word for target in targets for word in [*target, EOS]])
         feeds = ops.dropout(feeds, self.dropout)
         return objective(feeds, self.decoder.output, self.decoder.output_bias, wanted)
+
+    def forward(self, sources: Sequence[Source], targets: Sequence[Sequence[int]]) -> Variable:
+        """The loss per sentence, for Chainer's optimisers and `Trainer`."""
+        losses, right = self.loss(sources, targets)
+        loss = F.sum(losses) / len(sources)
+        report({"loss": loss, "accuracy": right.mean()}, self)
+        return loss
 
 
 if __name__ == "__main__":

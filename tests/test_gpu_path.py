@@ -18,11 +18,12 @@ STAND_IN = ROOT / "tests/strict_cupy"
 @pytest.mark.parametrize("release", ["13", "14"])
 @pytest.mark.parametrize(
     ("tests", "count"),
-    [([ROOT / "tests/test_parity.py", "-k", "gpu"], 28), ([STAND_IN / "scenarios.py"], 14)],
+    [([ROOT / "tests/test_parity.py", "-k", "gpu"], 28), ([STAND_IN / "scenarios.py"], 16)],
     ids=["parity", "scenarios"],
 )
 def test_with_the_stand_in(release, tests, count, tmp_path):
-    environment = os.environ | {"STRICT_CUPY": release, "PYTHONPATH": str(STAND_IN)}
+    folders = os.pathsep.join(filter(None, [str(STAND_IN), os.environ.get("PYTHONPATH")]))
+    environment = os.environ | {"STRICT_CUPY": release, "PYTHONPATH": folders}
     command = [sys.executable, "-m", "pytest", "-q", "--basetemp", tmp_path / "work", *tests]
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout

@@ -1,8 +1,5 @@
 """The batched network and search against the sentence-by-sentence reference."""
 
-import subprocess
-import sys
-
 import chainer
 import chainer.functions as F
 import numpy as np
@@ -12,7 +9,7 @@ from hypothesis import strategies as st
 
 from LSTMEncDecAttn import Source
 from reference import Reference
-from toy import DATA, SCRIPT, file_gradients, random_batch, random_model, training_flags
+from toy import file_gradients, random_batch, random_model
 from unkmt import ops
 from unkmt.decoding.search import SearchOptions, search
 from unkmt.model.layout import initialise, layout_of
@@ -119,42 +116,3 @@ def test_initial_weights():
     assert default["decLSTM/0/upward/W"].std() == pytest.approx(2 / 100**0.5, rel=0.05)
     assert default["decoderEmbed/W"].std() == pytest.approx(2, rel=0.15)
     assert default["decLSTM/0/upward/b"][:4].tolist() == [0, 0, 2, 0]
-
-
-STUDENTS_ATTENTION = """
-import chainer.links as L
-
-
-class DistanceAttention(DotAttention):
-    def __init__(self, hidden):
-        super().__init__(hidden)
-        with self.init_scope():
-            self.aim = L.Linear(hidden, hidden)
-
-    def score(self, s, keys, owners):
-        gap = keys.per_row(owners) - self.aim(s)[:, None]  # (rows, items, hidden)
-        return -F.sum(gap * gap, axis=2)
-
-
-ATTENTIONS[4] = DistanceAttention
-
-"""
-
-
-def test_a_student_adds_an_attention_score_with_no_backward_pass(tmp_path):
-    script = tmp_path / "mine.py"
-    guard = 'if __name__ == "__main__":'
-    script.write_text(SCRIPT.read_text().replace(guard, STUDENTS_ATTENTION + guard))
-
-    def run(*flags):
-        command = [sys.executable, script, *map(str, flags)]
-        return subprocess.run(command, capture_output=True, encoding="utf-8", check=True).stdout
-
-    more = ["--attention-mode", 4, "-E", 3, "--out-each", 1, "--optimizer", "Adam", "--lrate", 0.03]
-    log = run(*training_flags(tmp_path / "m", *more, "-B", 32, text="train"))
-    losses = [float(line.split()[7]) for line in log.splitlines() if line.startswith("# Dev.")]
-    assert losses[-1] < 0.7 * losses[0]
-    first, last = (np.load(tmp_path / f"m.epoch{e}")["decoder/attentions/0/aim/W"] for e in (1, 3))
-    assert abs(last - first).max() > 0.01
-    test = ["-T", "test", "-M", tmp_path / "m.epoch3", "--enc-data-file", DATA / "batch.en"]
-    assert [bool(line) for line in run(*test, "--beam-size", 3).splitlines()] == [True] * 9

@@ -4,18 +4,23 @@ import errno
 import json
 import os
 import pty
+import re
 import signal
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from LSTMEncDecAttn import DotAttention
 from toy import DATA, SCRIPT, training_flags
+from unkmt.training.batches import token_count
 from unkmt.training.checkpoints import STATE, RunFiles
 from unkmt.training.optimizers import OPTIMIZERS, SGD
+from unkmt.training.trainer import Trainer
 
 # Sends itself a signal at the Nth call of one function: argv is function, N, signal, flags.
 KILLER = """
@@ -153,6 +158,87 @@ def test_a_model_without_its_checkpoint_is_kept(refusal, tmp_path):
     (tmp_path / "m.epoch7").write_text("precious")
     assert "--overwrite" in refusal(*training_flags(tmp_path / "m"))
     assert (tmp_path / "m.epoch7").read_text() == "precious"
+
+
+def without_checkpoint(prefix, as_release_020=False):
+    Path(f"{prefix}.checkpoint").unlink()
+    if as_release_020:
+        files = RunFiles(prefix)
+        history = json.loads(files.history.read_text())
+        kept = ["format_version", "settings", "device", "threads", "epochs"]
+        files.history.write_text(json.dumps({name: history[name] for name in kept}, indent=1))
+        files.network.unlink()
+        for path in files.models():
+            with zipfile.ZipFile(path, "a") as archive:
+                archive.comment = b""
+
+
+@pytest.mark.parametrize("old", [False, True], ids=["now", "0.2.0"])
+def test_a_finished_run_carries_on_without_its_checkpoint(old, network, refusal, tmp_path):
+    prefix, more = tmp_path / "m", ["--lrate-decay-at", 1]
+    network(*training_flags(tmp_path / "whole", *more, "-E", 3))
+    network(*training_flags(prefix, *more))
+    without_checkpoint(prefix, old)
+    before = (tmp_path / "m.epoch2").read_bytes()
+    text = "train" if old else "test"  # which has as many lines, so that only a hash tells
+    for change in [
+        ["--lrate", 0.5],
+        ["--enc-data-file", DATA / f"{text}.en", "--dec-data-file", DATA / f"{text}.ja"],
+        ["--enc-devel-data-file", DATA / "dev.en", "--dec-devel-data-file", DATA / "dev.ja"],
+        ["--dec-vocab-file", DATA / "vocab.en"],
+        ["-M", tmp_path / "whole.epoch3"],
+    ]:
+        assert "different run" in refusal(*training_flags(prefix, *more, *change))
+    assert "Train END" not in network(*training_flags(prefix, *more, "--overwrite"))
+    assert (tmp_path / "m.epoch2").read_bytes() == before
+    assert (json.loads(RunFiles(prefix).history.read_text())["inputs"] is None) == old
+    log = network(*training_flags(prefix, *more, "-E", 3))
+    assert (log.count("Train END"), "start afresh" in log) == (1, False)
+    assert (tmp_path / "m.epoch3").read_bytes() == (tmp_path / "whole.epoch3").read_bytes()
+
+
+def test_moments_that_start_afresh_count_their_steps_afresh(network, tmp_path, monkeypatch):
+    flags = training_flags(tmp_path / "m", "--optimizer", "Adam")
+    network(*flags)
+    without_checkpoint(tmp_path / "m")
+    steps, update = [], SGD.update
+    monkeypatch.setattr(SGD, "update", lambda *args: steps.append(args[-1]) or update(*args))
+    assert "Adam's moments start afresh" in network(*flags, "-E", 3)
+    assert "start afresh" not in network(*flags, "-E", 4)
+    assert steps[-1] > 2
+    assert steps == list(range(1, steps[-1] + 1))
+
+
+def test_what_a_prefix_was_trained_with(network, tmp_path):
+    files = RunFiles(tmp_path / "folder/m")
+    assert files.trained_with() is None
+    network(*training_flags(files.prefix, "--lrate", 0.5, "--scale-attention"))
+    history = json.loads(files.history.read_text())
+    settings = dict(history["settings"])
+    files.history.unlink()
+    assert files.trained_with() == settings
+    del history["settings"]["bpe_dropout"]
+    files.history.write_text(json.dumps(history))
+    files.checkpoint.unlink()
+    assert files.trained_with() == settings
+    files.model(2).unlink()
+    assert files.trained_with() is None
+
+
+def test_the_time_is_estimated_once_after_the_warm_up(network, tmp_path, monkeypatch):
+    clock, update = [0.0], Trainer.update
+
+    def timed(self, batch, *rest):
+        clock.append(clock[-1] + (token_count(batch) / 100 if len(clock) > 1 else 60))
+        return update(self, batch, *rest)
+
+    monkeypatch.setattr(Trainer, "update", timed)
+    monkeypatch.setattr("unkmt.training.log.time", SimpleNamespace(monotonic=lambda: clock[-1]))
+    log = network(*training_flags(tmp_path / "m", "-E", 6))
+    (seconds,) = re.findall(r"will take about (\d+) s", log)
+    said_at = next(time for time in clock if time >= 65)
+    assert int(seconds) == pytest.approx(clock[-1] - said_at, abs=0.51)
+    assert "will take" not in network(*training_flags(tmp_path / "quiet", "-E", 6, "-V", 0))
 
 
 def test_a_second_process_is_refused(refusal, tmp_path):

@@ -6,7 +6,7 @@ import numpy as np
 
 from LSTMEncDecAttn import Config, EncoderDecoder, Source
 from unkmt import ops
-from unkmt.model.layout import initialise, layout_of
+from unkmt.model.layout import initialise, parameter_layout
 from unkmt.text.trees import TreeBuilder
 
 ROOT = Path(__file__).parents[1]
@@ -54,4 +54,5 @@ def random_model(seed=0, scale=0.6, dropout=0, **shape):
 def file_gradients(model, parameters: ops.Parameters):
     parameters.gather()
     by_parameter = {id(slot.parameter): slot.gradient for slot in parameters.slots}
-    return {k: s.get() for k, s in layout_of(model, lambda p: by_parameter[id(p)]).items()}
+    layout = parameter_layout(model, lambda p: by_parameter[id(p)])
+    return {name: stored.get() for name, stored in layout.items()}

@@ -8,9 +8,13 @@ import cupy
 import numpy as np
 import pytest
 
-from toy import DATA, PARITY, training_flags
+from edits import COVERAGE, write_copy
+from toy import DATA, PARITY, random_batch, random_model, training_flags
 from unkmt import Translator
 from unkmt.cli import main
+from unkmt.cli.network import main as network_main
+from unkmt.model.files import read_code_record
+from unkmt.model.networks import load_network
 from unkmt.training.trainer import Trainer
 
 GPU = ["--gpu-enc", 0, "--gpu-dec", 0]
@@ -90,6 +94,24 @@ def test_an_update_seeds_no_generator_and_copies_nothing_at_each_step(
     assert long["kernel"] > 3 * short["kernel"]
     assert (long["to device"], long["to host"]) == (short["to device"], short["to host"])
     assert not long["curand_init"]
+
+
+def test_grad_equals_the_cpus():
+    cpu, gpu = random_model(), random_model()
+    gpu.to_gpu(0)
+    for model in cpu, gpu:
+        model(*random_batch(0)).backward()
+    for ours, theirs in zip(cpu.params(), gpu.params(), strict=True):
+        np.testing.assert_allclose(theirs.grad.get(), ours.grad, atol=1e-5)
+
+
+def test_an_edited_network_trained_on_a_gpu_is_known_on_a_cpu(tmp_path, capfd):
+    flags = list(map(str, training_flags(tmp_path / "m", "--attention-mode", 4, *GPU)))
+    network_main(flags, load_network(write_copy(tmp_path / "a.py", COVERAGE)))
+    assert read_code_record(tmp_path / "m.epoch2").outputs
+    other = load_network(write_copy(tmp_path / "b.py", COVERAGE + "UNUSED = 1"))
+    network_main([*flags, "--gpu-enc", "-1", "--gpu-dec", "-1"], other)
+    assert "Resuming" in capfd.readouterr().out
 
 
 def test_a_translator_keeps_its_gpu_in_any_thread_and_when_pickled(tmp_path):

@@ -44,7 +44,8 @@ def main() -> None:
     args = parser.parse_args()
 
     config = Config(200, 200, 1, attention=3, input_feed=False, encoder="tree")
-    setting = Setting(config, *map(Vocabulary.read, [args.enc_vocab_file, args.dec_vocab_file]))
+    source, target = map(Vocabulary.read, [args.enc_vocab_file, args.dec_vocab_file])
+    setting = Setting(config, source, target)
     files = TextFiles(args.enc_data_file, args.dec_data_file, args.trees)
     examples, _ = read_examples(files, setting, max_length=20)
     model = setting.build()

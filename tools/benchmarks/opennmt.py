@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from LSTMEncDecAttn import Config
+from unkmt import ops
 from unkmt.model.files import Setting, write_arrays, write_setting
 from unkmt.model.layout import layout_of
 from unkmt.text.lines import read_lines, write_lines
@@ -75,8 +76,9 @@ def convert(python: Path, model: Path, prefix: Path) -> None:
         ids = {str(token): i for i, token in enumerate(peer[side])}
         vocabularies.append(Vocabulary(token for token in ids if token != "<blank>"))
         rows.append([ids[token] for token in vocabularies[-1].tokens])
-    setting = Setting(Config(merge_directions=True), *vocabularies)
-    ours = setting.build()
+    setting = Setting(Config(merge_directions=True), vocabularies[0], vocabularies[1])
+    with ops.blank_weights():  # half of each encoder weight stays at zero
+        ours = setting.build()
     encoder, decoder = ours.encoder, ours.decoder
     table = "embeddings.make_embedding.emb_luts.0.weight"
     encoder.embeddings.array[:] = peer[f"encoder.{table}"][rows[0]]

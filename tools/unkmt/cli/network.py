@@ -1,39 +1,25 @@
 """The command line of LSTMEncDecAttn.py."""
 
-import gc
 import json
 import os
 import sys
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, nullcontext
-from dataclasses import asdict
+from contextlib import ExitStack
 from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
 from tqdm import tqdm
 
-from LSTMEncDecAttn import ENCODERS
-from unkmt.cli.network_flags import (
-    config_from,
-    flags_of,
-    parser,
-    training_options_from,
-)
+from unkmt.cli.network_flags import config_from, parser, training_options_from
 from unkmt.cli.search_flags import given_search
 from unkmt.decoding.batching import Translation, in_chunks, translate
 from unkmt.decoding.notices import Notices
 from unkmt.decoding.search import SearchOptions
 from unkmt.errors import UserError
 from unkmt.model.devices import choose_gpu, keep_freed_memory
-from unkmt.model.examples import (
-    Example,
-    TextFiles,
-    read_examples,
-    read_sources,
-    warn_if_unsegmented,
-)
+from unkmt.model.examples import TextFiles, read_sources
 from unkmt.model.files import (
     Setting,
     config_fault,
@@ -42,31 +28,28 @@ from unkmt.model.files import (
     read_setting,
     setting_beside,
 )
-from unkmt.model.layout import initialise
+from unkmt.model.networks import Network, load_network
 from unkmt.system import guard
-from unkmt.system.files import atomic_write, sha256
+from unkmt.system.files import atomic_write
 from unkmt.text.lines import write_lines
 from unkmt.text.vocabulary import Vocabulary
-from unkmt.training.bpe_dropout import Resegmenter
-from unkmt.training.checkpoints import Progress, RunFiles
-from unkmt.training.log import Log
-from unkmt.training.run import Run, identity_of
+from unkmt.training.job import Job, train
 from unkmt.training.team import Team, joined_team, launched_processes
-from unkmt.training.trainer import Trainer
 
 DEFAULT_PREFIX = "model"
 
 
-def main(argv: list[str] | None = None) -> None:
-    args = parser().parse_args(argv)
-    keep_freed_memory()
+def main(argv: list[str] | None = None, network: Network | None = None) -> None:
     with guard.guarded():
+        network = network or load_network()
+        args = parser(network).parse_args(argv)
+        keep_freed_memory()
         guard.reads(*_input_files(args))
         if args.train_test_mode == "test":
-            run_test(args)
+            run_test(args, network)
             return
         with joined_team() as team:
-            stopped_by = run_training(args, team)
+            stopped_by = train(job_from(args, network, team), team)
         if stopped_by:
             sys.exit(128 + stopped_by)
 
@@ -82,6 +65,10 @@ def require(args: Namespace, purpose: str, *names: str) -> None:
         raise UserError(f"{purpose} needs {' and '.join(missing)}")
 
 
+def _vocabulary_files(args: Namespace) -> tuple[Path, Path]:
+    return args.enc_vocab_file, args.dec_vocab_file
+
+
 def read_vocabulary(path: Path, args: Namespace) -> Vocabulary:
     try:
         return Vocabulary.read(path, args.vocab_encoding or args.encoding)
@@ -90,7 +77,7 @@ def read_vocabulary(path: Path, args: Namespace) -> Vocabulary:
         raise UserError(str(error).replace("--encoding", option)) from None
 
 
-def setting_from(args: Namespace) -> Setting:
+def setting_from(args: Namespace, network: Network) -> Setting:
     if (
         args.setting is None
         and args.init_model
@@ -99,15 +86,15 @@ def setting_from(args: Namespace) -> Setting:
         beside = setting_beside(args.init_model)
         args.setting = beside if beside.exists() else None
     if args.setting:
-        setting = read_setting(args.setting)
+        setting = read_setting(args.setting, network)
     else:
         require(args, "without --setting, the network", "enc_vocab_file", "dec_vocab_file")
-        config = config_from(args)
-        if fault := config_fault(config):
+        config = config_from(args, network)
+        if fault := config_fault(config, network):
             raise UserError(fault)
-        files = args.enc_vocab_file, args.dec_vocab_file
-        setting = Setting(config, *[read_vocabulary(path, args) for path in files])
-    if ENCODERS[setting.config.encoder].needs_trees:
+        source, target = (read_vocabulary(path, args) for path in _vocabulary_files(args))
+        setting = Setting(config, source, target, network)
+    if setting.needs_trees:
         require(args, "a tree encoder", "enc_tree_file")
         if args.enc_devel_data_file:
             require(args, "a tree encoder", "enc_devel_tree_file")
@@ -116,7 +103,16 @@ def setting_from(args: Namespace) -> Setting:
     return setting
 
 
-def run_training(args: Namespace, team: Team) -> int:
+def _beside_setting(args: Namespace) -> tuple[Vocabulary | None, Vocabulary | None]:
+    """The vocabulary files that were given as well as --setting."""
+    source, target = (
+        read_vocabulary(path, args) if path and args.setting else None
+        for path in _vocabulary_files(args)
+    )
+    return source, target
+
+
+def job_from(args: Namespace, network: Network, team: Team) -> Job:
     require(args, "training", "enc_data_file", "dec_data_file")
     if args.enc_devel_data_file or args.dec_devel_data_file:
         require(args, "development data", "enc_devel_data_file", "dec_devel_data_file")
@@ -126,79 +122,56 @@ def run_training(args: Namespace, team: Team) -> int:
     options = training_options_from(args)
     gpus = [gpu + team.local_rank if gpu >= 0 else gpu for gpu in (args.gpu_enc, args.gpu_dec)]
     gpu = choose_gpu(gpus[0], gpus[1], args.embeddings_always_cpu)
-    log = Log(
-        -1 if team.rank else args.verbose, bool(args.eval_accuracy), options.gradient_clipping
-    )
     prefix = args.output or DEFAULT_PREFIX
     if prefix.endswith(("/", os.sep)) or Path(prefix).name in ("", ".."):
         prefix = Path(prefix, DEFAULT_PREFIX)
-    files = RunFiles(Path(prefix))
+    dev = args.enc_devel_data_file, args.dec_devel_data_file, args.enc_devel_tree_file
+    setting = setting_from(args, network)
+    return Job(
+        prefix=Path(prefix),
+        setting=setting,
+        options=options,
+        train=TextFiles(args.enc_data_file, args.dec_data_file, args.enc_tree_file, args.encoding),
+        dev=args.enc_devel_data_file and TextFiles(*dev, args.encoding),
+        epochs=args.epoch,
+        setting_file=args.setting,
+        more_tokens=_beside_setting(args),
+        initial_model=args.init_model,
+        bpe_models=(args.enc_bpe_model, args.dec_bpe_model),
+        gpu=gpu,
+        save_each=args.out_each,
+        checkpoint_seconds=args.checkpoint_seconds,
+        overwrite=args.overwrite,
+        verbose=args.verbose,
+        log_accuracy=bool(args.eval_accuracy),
+    )
 
-    with nullcontext() if team.rank else files.locked():
-        setting = setting_from(args)
-        if not team.rank:
-            files.plan(args.setting)
-        if args.init_model:
-            model = load_model(setting, args.init_model, options.dropout_rate)
-        else:
-            model = setting.build(options.dropout_rate)
-            scale = options.initializer_scale
-            initialise(model, options.initializer_type, scale, options.random_seed)
 
-        text = TextFiles(args.enc_data_file, args.dec_data_file, args.enc_tree_file, args.encoding)
-        train, skipped = read_examples(text, setting, options.max_train_length)
-        if not team.rank:
-            warn_if_unsegmented(text.source, [example.source.words for example in train])
-            warn_if_unsegmented(text.target, [example.target for example in train])
-        log.say(f"# Training pairs: {len(train)} ({skipped} skipped: a side is empty or too long)")
-        dev: list[Example] = []
-        if args.enc_devel_data_file:
-            paths = args.enc_devel_data_file, args.dec_devel_data_file, args.enc_devel_tree_file
-            dev, skipped = read_examples(TextFiles(*paths, args.encoding), setting)
-            log.say(f"# Development pairs: {len(dev)} ({skipped} skipped: a side is empty)")
-        log.say(f"# Vocabularies: {len(setting.source)} source, {len(setting.target)} target")
-        log.say(f"# Saving as {files.setting} and {files.model(args.epoch)}")
-
-        if gpu is not None:
-            model.to_gpu(gpu)
-        identity = identity_of(
-            setting, options, train, dev, args.init_model and sha256(args.init_model)
-        )
-        source_bpe, target_bpe = (
-            path and Resegmenter.load(path, vocabulary, sentences)
-            for path, vocabulary, sentences in (
-                (args.enc_bpe_model, setting.source, [example.source.words for example in train]),
-                (args.dec_bpe_model, setting.target, [example.target for example in train]),
+def _require_own_vocabularies(args: Namespace, setting: Setting) -> None:
+    """Translating cannot change them."""
+    own = setting
+    if args.setting:
+        given = _beside_setting(args)
+    elif (beside := setting_beside(args.init_model)).exists():
+        own, given = read_setting(beside, setting.network), (setting.source, setting.target)
+    else:
+        return
+    sides = zip(_vocabulary_files(args), given, (own.source, own.target), strict=True)
+    for path, vocabulary, wanted in sides:
+        if vocabulary and vocabulary != wanted:
+            raise UserError(
+                f"{path} is not the vocabulary in {args.setting or beside}; "
+                "leave the vocabulary files out, as the setting has the model's own"
             )
-        )
-        if options.bpe_dropout:
-            identity["bpe_model_sha256"] = [
-                path and sha256(path) for path in (args.enc_bpe_model, args.dec_bpe_model)
-            ]
-        run = Run(
-            trainer=Trainer(model, train, options, team),
-            setting=setting,
-            train=train,
-            dev=dev,
-            files=files,
-            log=log,
-            progress=Progress(identity),
-            epochs=args.epoch,
-            save_each=args.out_each,
-            checkpoint_seconds=args.checkpoint_seconds,
-            flags=flags_of(setting.config) | asdict(options) | {"epoch": args.epoch},
-            resegmenters=(source_bpe, target_bpe),
-        )
-        gc.freeze()  # or the collector walks through the whole corpus again and again
-        return run.execute(args.overwrite)
 
 
-def run_test(args: Namespace) -> None:
+def run_test(args: Namespace, network: Network) -> None:
     require(args, "translating", "enc_data_file", "init_model")
     if launched_processes() > 1:
         raise UserError("translating runs in one process; start it without mpiexec")
     gpu = choose_gpu(args.gpu_enc, args.gpu_dec, args.embeddings_always_cpu)
-    setting = setting_from(args)
+    setting = setting_from(args, network)
+    _require_own_vocabularies(args, setting)
     guard.plan(args.output or None, args.attention_file, kind=guard.Kind.DECODED)
     options = SearchOptions(**given_search(args))
 

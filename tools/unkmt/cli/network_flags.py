@@ -5,27 +5,20 @@ from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-from LSTMEncDecAttn import ATTENTIONS, ENCODERS, Config
+from LSTMEncDecAttn import Config
 from unkmt.cli import Parser
 from unkmt.cli.options import add_encoding_option, text_encoding, within
 from unkmt.cli.search_flags import add_search_flags
 from unkmt.decoding.search import SearchOptions
 from unkmt.errors import UserError
 from unkmt.model.files import MAX_LAYERS, MAX_WIDTH, SAVED_IF_SET
+from unkmt.model.networks import Network, load_network
 from unkmt.text.lines import MAX_TOKENS
 from unkmt.training.optimizers import OPTIMIZERS
-from unkmt.training.options import TrainingOptions
+from unkmt.training.options import CONFIG_FLAGS, EPOCHS, TrainingOptions, as_flags
 
 T = TypeVar("T")
-CONFIG_FLAGS = {
-    "embed": "embed_dim",
-    "hidden": "hidden_dim",
-    "layers": "num_rnn_layers",
-    "attention": "attention_mode",
-    "input_feed": "use_decoder_inputfeed",
-    "source_marks": "use_encoder_bos_eos",
-    "merge_directions": "merge_encoder_fwbw",
-}  # the other fields of Config are named as their flags
+NAMED_AS_FLAGS = {"encoder", "reverse_source", *SAVED_IF_SET}
 
 
 def rate(text: str) -> float | None:
@@ -36,21 +29,33 @@ def options_from(args: argparse.Namespace, kind: type[T]) -> T:
     return kind(**{field.name: getattr(args, field.name) for field in fields(kind)})  # type: ignore[arg-type]
 
 
-def config_from(args: argparse.Namespace) -> Config:
-    defaults = asdict(Config())
+def config_from(args: argparse.Namespace, network: Network | None = None) -> Config:
+    network = network or load_network()
+    defaults = network.defaults
     for name in SAVED_IF_SET:
         if getattr(args, name) and name not in defaults:
             raise UserError(f"this copy of the network has no {name} in its Config")
-    return Config(
+    return network.module.Config(
         **{k: type(v)(getattr(args, CONFIG_FLAGS.get(k, k))) for k, v in defaults.items()}
     )
 
 
 def flags_of(config: Config) -> dict[str, Any]:
-    return {
-        CONFIG_FLAGS.get(name, name): int(value) if isinstance(value, bool) else value
-        for name, value in asdict(config).items()
-    }
+    return as_flags(asdict(config))
+
+
+def _add_new_fields(parser: argparse.ArgumentParser, network: Network) -> None:
+    """A flag for each field that the user has added to Config."""
+    add = parser.add_argument_group(f"added by {network.path.name}").add_argument
+    for name, default in network.defaults.items():
+        if name in CONFIG_FLAGS or name in NAMED_AS_FLAGS:
+            continue
+        flag, kind = f"--{name.replace('_', '-')}", type(default)
+        how: Any = {"action": argparse.BooleanOptionalAction} if kind is bool else {"type": kind}
+        try:
+            add(flag, **how, help=f"Config.{name} (default: {default})".replace("%", "%%"))
+        except (argparse.ArgumentError, ValueError):
+            raise UserError(f"{network.path}: rename Config.{name}, as {flag} is taken") from None
 
 
 class _Defaults(argparse.ArgumentDefaultsHelpFormatter):
@@ -81,7 +86,9 @@ def training_options_from(args: argparse.Namespace) -> TrainingOptions:
     return options
 
 
-def parser() -> argparse.ArgumentParser:
+def parser(network: Network | None = None) -> argparse.ArgumentParser:
+    network = network or load_network()
+    attentions, encoders = network.module.ATTENTIONS, network.module.ENCODERS
     top = Parser(
         description="Train an attentional LSTM translation model, or translate with one.",
         formatter_class=_Defaults,
@@ -108,7 +115,8 @@ def parser() -> argparse.ArgumentParser:
     add("--dec-devel-data-file", **path, help="development target text")
     add("--enc-tree-file", **path, help="trees of --enc-data-file, for a tree encoder")
     add("--enc-devel-tree-file", **path, help="trees of --enc-devel-data-file")
-    add("-S", "--setting", **path, help="a network's shape and vocabularies; overrides the flags")
+    add("-S", "--setting", **path,
+        help="a shape, in place of the flags, and vocabularies, which vocabulary files extend")
     add("-M", "--init-model", **path, help="weights to start from, or to translate with")
     add("--ensemble", **path, nargs="+", default=[],
         help="test: more weights, each beside its setting, that translate together with -M")
@@ -124,11 +132,11 @@ def parser() -> argparse.ArgumentParser:
     add("-D", "--embed-dim", type=within(1, MAX_WIDTH), metavar="N", help="embedding width")
     add("-H", "--hidden-dim", type=within(1, MAX_WIDTH), metavar="N", help="LSTM width")
     add("-N", "--num-rnn-layers", type=within(1, MAX_LAYERS), metavar="N", help="LSTM layers")
-    add("--attention-mode", type=int, choices=ATTENTIONS, help="0 none, 1 bilinear, 2 MLP, 3 dot")
+    add("--attention-mode", type=int, choices=attentions, help="0 none, 1 bilinear, 2 MLP, 3 dot")
     add("--use-decoder-inputfeed", **bit, help="feed the attentional state back to the decoder")
     add("--use-encoder-bos-eos", **bit, help="wrap the source in <s> and </s>")
     add("--merge-encoder-fwbw", **bit, help="upper encoder layers read both directions")
-    add("--encoder", choices=ENCODERS, help="the thesis's, or the talk's a, b and c")
+    add("--encoder", choices=encoders, help="the thesis's, or the talk's a, b and c")
     add("--reverse-source", **switch, help="a forward encoder reads the words last to first")
     add("--scale-embeddings", **switch, help="multiply them by the root of -D: they learn faster")
     add("--tie-embeddings", **switch, help="the target embeddings are the output layer's weights")
@@ -136,7 +144,7 @@ def parser() -> argparse.ArgumentParser:
         help="divide attention's keys by the root of -H")
 
     add = top.add_argument_group("training").add_argument
-    add("-E", "--epoch", type=within(1), default=13, metavar="N", help="epochs in all")
+    add("-E", "--epoch", type=within(1), default=EPOCHS, metavar="N", help="epochs in all")
     add("-B", "--batch-size", type=within(1), metavar="N", help="sentences per update")
     add("--out-each", type=within(0), default=0, metavar="N", help="also save every N epochs")
     add("--checkpoint-seconds", type=within(0, kind=float), default=180, metavar="S",
@@ -174,6 +182,8 @@ def parser() -> argparse.ArgumentParser:
     # fmt: on
 
     add_search_flags(top)
-    top.set_defaults(**flags_of(Config()), **asdict(TrainingOptions()), **asdict(SearchOptions()))
+    _add_new_fields(top, network)
+    top.set_defaults(**as_flags(network.defaults))
+    top.set_defaults(**asdict(TrainingOptions()), **asdict(SearchOptions()))
     top.set_defaults(lrate=None)
     return top

@@ -127,27 +127,39 @@ class _WeightedRead(Function):
     def __init__(self, values: Shared, mask: Array, owners: Owners) -> None:
         self.values, self.mask, self.owners = values, mask, owners
 
-    def forward(self, inputs: Sequence[Array]) -> tuple[Array]:
+    def forward(self, inputs: Sequence[Array]) -> tuple[Array, Array]:
         xp, scores = module_of(inputs[0]), inputs[0]
         mask = self.owners.own(self.mask)
         scores = xp.where(mask, scores, scores.dtype.type(-1e30))
         self.weights = xp.exp(scores - scores.max(axis=1, keepdims=True))
         self.weights *= mask / self.weights.sum(axis=1, keepdims=True)
-        return (self.owners.mix(self.weights, self.values.variable.array),)
+        return self.owners.mix(self.weights, self.values.variable.array), self.weights
 
     def gradients(self, *gy: Array) -> Sequence[Array | None]:
-        (g,) = gy
-        g_scores = self.owners.dots(g, self.values.variable.array) * self.weights
+        (g, g_weights), values = gy, self.values.variable.array
+        if g is None:
+            g = module_of(values).zeros((len(self.weights), values.shape[2]), values.dtype)
+        g_scores = self.owners.dots(g, values) * self.weights
+        if g_weights is not None:
+            g_scores += g_weights * self.weights
         g_scores -= self.weights * g_scores.sum(axis=1, keepdims=True)
         return [g_scores, self.values.note(self.owners, self.weights, g)]
+
+
+def attend(
+    scores: Variable, values: Shared, mask: Array, owners: Owners
+) -> tuple[Variable, Variable]:
+    """The values' sum under the softmax of the scores, (rows, hidden), and those weights.
+
+    `mask` is (batch, items), true for real items. A memory with no real item reads as zero.
+    """
+    context, weights = _WeightedRead(values, mask, owners).apply((scores, values.ticket))
+    return context, weights
 
 
 def weighted_read(
     scores: Variable, values: Shared, mask: Array, owners: Owners
 ) -> tuple[Variable, Array]:
-    """The values' sum under the softmax of the scores, and those weights (for display only).
-
-    `mask` is (batch, items), true for real items. A memory with no real item reads as zero.
-    """
-    function = _WeightedRead(values, mask, owners)
-    return function.apply((scores, values.ticket))[0], function.weights
+    """`attend` with the weights as an array, as copies of release 0.2.0's model file expect."""
+    context, weights = attend(scores, values, mask, owners)
+    return context, weights.array

@@ -14,7 +14,6 @@ from unkmt.ops.arrays import (
     finish_matmuls,
     has_helpers,
     module_of,
-    scatter_sum,
     square_sum,
     stack_rows,
     start_matmul,
@@ -89,13 +88,14 @@ class Parameters:
         else:
             slot.gradient[slice(None) if slot.rows is None else slot.rows] = 0
             slot.rows = NO_ROWS
+        looked_up = parameter.looked_up() if noted and parameter.lookups else None
+        if noted:
+            parameter.forget_notes()  # or reading `grad` would sum them again
         if parameter.grad is not None:  # from ordinary Chainer functions
             slot.gradient += parameter.grad
             slot.rows = None
-        if noted and parameter.lookups:
-            ids, gradients = zip(*parameter.lookups, strict=True)
-            rows, places = np.unique(np.concatenate(ids), return_inverse=True)
-            sums = scatter_sum(stack_rows(gradients), places, len(rows))
+        if looked_up:
+            rows, sums = looked_up
             slot.gradient[xp.asarray(rows)] += sums
             if slot.rows is not None:
                 slot.rows = rows

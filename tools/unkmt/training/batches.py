@@ -11,6 +11,10 @@ from unkmt.training.options import TrainingOptions
 Batch = list[Example]
 
 
+def token_count(*batches: Batch) -> int:
+    return sum(len(source.words) + len(target) for batch in batches for source, target in batch)
+
+
 def by_source_length(examples: Sequence[Example], size: int) -> list[Batch]:
     """Batches of one source length each; the last of a length is smaller."""
     groups = defaultdict(list)

@@ -11,6 +11,32 @@ from unkmt.training.checkpoints import Progress
 
 BATCHES_PER_LINE = 100
 HOPELESS_LOSS = 50  # per token: far beyond guessing among any vocabulary
+WARM_UP_SECONDS, TIMED_SECONDS = 2, 5  # the first updates also compile kernels
+
+
+class Stopwatch:
+    """Times the first updates after the warm-up."""
+
+    def __init__(self) -> None:
+        self.since, self.warm, self.done, self.tokens = time.monotonic(), False, False, 0
+
+    def pace(self, tokens: int) -> float | None:
+        """Call after each update. Gives the seconds per token once, when they are known."""
+        now = time.monotonic()
+        self.tokens += tokens
+        if not self.warm and now - self.since >= WARM_UP_SECONDS:
+            self.since, self.warm, self.tokens = now, True, 0
+        elif self.warm and not self.done and now - self.since >= TIMED_SECONDS:
+            self.done = True
+            return (now - self.since) / self.tokens
+        return None
+
+
+def _duration(seconds: float) -> str:
+    hours, minutes = divmod(round(seconds / 60), 60)
+    if seconds < 100:
+        return f"{seconds:.0f} s"
+    return f"{hours} h {minutes} min" if hours else f"{minutes} min"
 
 
 def _loss(loss: float) -> str:
@@ -33,6 +59,10 @@ class Log:
         self.first, self.total, self.started = done, total, time.monotonic()
         if self.verbose >= 1 and sys.stderr.isatty():
             self.bar = tqdm(total=total, initial=done, unit="batch", smoothing=0.01, leave=False)
+
+    def estimate(self, seconds: float) -> None:
+        if self.verbose >= 1:
+            self.say(f"# Training will take about {_duration(seconds)}, as timed on this machine")
 
     def silence(self) -> None:
         self.verbose, self.bar = -1, None

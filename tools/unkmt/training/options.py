@@ -1,8 +1,29 @@
 """What decides a training run's result, besides its data and its network."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from unkmt.text.lines import MAX_TOKENS
+
+EPOCHS = 13
+CONFIG_FLAGS = {
+    "embed": "embed_dim",
+    "hidden": "hidden_dim",
+    "layers": "num_rnn_layers",
+    "attention": "attention_mode",
+    "input_feed": "use_decoder_inputfeed",
+    "source_marks": "use_encoder_bos_eos",
+    "merge_directions": "merge_encoder_fwbw",
+}  # the other fields of Config are named as their flags
+
+
+def as_flags(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """Fields of Config and TrainingOptions, with the names and values of their flags."""
+    return {
+        CONFIG_FLAGS.get(name, name): int(value) if isinstance(value, bool) else value
+        for name, value in fields.items()
+    }
 
 
 @dataclass(frozen=True)

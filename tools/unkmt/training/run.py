@@ -8,20 +8,42 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
+from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from unkmt.errors import UserError
+from unkmt.errors import UserError, note
 from unkmt.model.examples import Example
-from unkmt.model.files import FORMAT_VERSION, Setting, write_arrays, write_setting
-from unkmt.model.layout import layout_of
+from unkmt.model.files import (
+    FORMAT_VERSION,
+    CodeRecord,
+    Misfit,
+    Setting,
+    code_record,
+    is_other_code,
+    read_arrays,
+    read_code_record,
+    write_arrays,
+)
+from unkmt.model.layout import layout_of, persistent_layout
+from unkmt.ops import Weight
 from unkmt.system.cores import thread_count
 from unkmt.system.files import write_json
-from unkmt.training.batches import epoch_batches
+from unkmt.training import signatures
+from unkmt.training.batches import epoch_batches, token_count
 from unkmt.training.bpe_dropout import Resegmenter, resampled
-from unkmt.training.checkpoints import Progress, RunFiles, Tally
-from unkmt.training.log import BATCHES_PER_LINE, HOPELESS_LOSS, Log
+from unkmt.training.checkpoints import (
+    History,
+    Progress,
+    RunFiles,
+    State,
+    Tally,
+    hashes_in,
+    settings_in,
+)
+from unkmt.training.log import BATCHES_PER_LINE, HOPELESS_LOSS, Log, Stopwatch
 from unkmt.training.optimizers import learning_rate, ramp
 from unkmt.training.options import TrainingOptions
 from unkmt.training.team import Team
@@ -82,6 +104,10 @@ def _require_hope(data: str, loss: float) -> None:
         raise Diverged(f"training has diverged, to a {data} loss of {loss:.3g} a token")
 
 
+def _close(loss: float, stored: float) -> bool:
+    return math.isclose(loss, stored, rel_tol=PROBE_TOLERANCE, abs_tol=1e-4)
+
+
 @dataclass
 class Run:
     trainer: Trainer
@@ -94,8 +120,9 @@ class Run:
     epochs: int
     save_each: int
     checkpoint_seconds: float
-    flags: dict[str, Any]  # for the record
+    initial_model: Path | None = None  # for the record
     resegmenters: tuple[Resegmenter | None, Resegmenter | None] = None, None  # for BPE-dropout
+    inputs_known: bool = True  # that the weights came from these
 
     @property
     def leads(self) -> bool:
@@ -117,8 +144,9 @@ class Run:
         trainer, team = self.trainer, self.trainer.team
         earlier = self._resume(overwrite) if self.leads else None
         if earlier:
-            self._announce(earlier)
-        self.progress = team.from_leader(earlier or self.progress)
+            self._announce(earlier.progress)
+        state = team.from_leader(earlier or State(self.progress))
+        self.progress, trainer.forgotten = state.progress, state.forgotten
         team.copy_from_leader([trainer.parameters.values, *trainer.optimizer.moments])
         if not self.progress.history:
             self.progress.history.append({"epoch": 0, **self._score_dev()})
@@ -126,27 +154,89 @@ class Run:
                 self.files.clear()
             self._checkpoint()
         if self.leads:
-            write_setting(self.files.setting, self.setting)
+            self.files.save_setting_and_code(self.setting)
 
-    def _resume(self, overwrite: bool) -> Progress | None:
-        """Load this run's checkpoint, if any. Another run is an error, unless `overwrite`."""
-        values = self.trainer.parameters.values
+    def _resume(self, overwrite: bool) -> State | None:
+        """Load this run's last weights, if any. Another run is an error, unless `overwrite`."""
+        files, identity, values = self.files, self.progress.identity, self.trainer.parameters.values
         initial = values.copy() if overwrite else None
+        persistent = [(s, s.get()) for s in persistent_layout(self.trainer.model).values()]
         try:
-            if earlier := self.files.resumable(self.progress.identity):
-                self.files.restore(self.trainer.state())
-                if not math.isclose(
-                    self._probe(), earlier.probe, rel_tol=PROBE_TOLERANCE, abs_tol=1e-4
-                ):
-                    raise self.files.refusal("was trained by other network code")
-            return earlier
-        except UserError:
+            if files.checkpoint.exists():
+                state = files.resumable(identity, self.setting.network)
+                return self._from_checkpoint(state) if state else None
+            history = files.finished(identity, self.setting)
+            return self._from_finished_weights(history) if history else None
+        except UserError as error:
+            if not overwrite and isinstance(error, Misfit):
+                raise files.other_code() from None
             if not overwrite:
                 raise
         values[...] = initial
+        for stored, array in persistent:
+            stored.set(array)
         for moment in self.trainer.optimizer.moments:
             moment[...] = 0
         return None
+
+    def _from_checkpoint(self, state: State) -> State:
+        self.files.restore(self.trainer.state())
+        self._require_same_code(self.files.checkpoint)
+        if not _close(self._probe(), state.progress.probe):
+            raise self.files.other_code()
+        return state
+
+    def _from_finished_weights(self, history: History) -> State:
+        trainer, first, last = self.trainer, history.epochs[0], history.epochs[-1]
+        done = len(history.epochs) - 1
+        # A history of release 0.2.0 has no hashes, so its figures must tell the run.
+        unhashed = history.inputs is None
+        if unhashed and last.get("sentences") != len(self.train):
+            raise self.files.refusal("holds a different run (its training data differs)")
+        same_start = all(isinstance(p, Weight) for p in trainer.model.params())  # as in 0.2.0
+        if unhashed and same_start and not self._scores_as(first):
+            raise self.files.refusal("holds a different run (its first development loss differs)")
+        read_arrays(self.files.model(done), layout_of(trainer.model))
+        self._require_same_code(self.files.model(done))
+        if not self._scores_as(last):
+            raise self.files.refusal("holds a different run (its last development loss differs)")
+        if unhashed:
+            note(f"{self.files.history} has no hash of the training text; its length fits")
+            self.inputs_known = done < self.epochs  # further epochs do read this text
+        if trainer.optimizer.moments and done < self.epochs:
+            self.log.say(
+                f"# With no checkpoint, {trainer.options.optimizer}'s moments start afresh"
+            )
+        updates = done * len(epoch_batches(self.train, trainer.options, 0))
+        progress = Progress(self.progress.identity, history.epochs, updates=updates)
+        return State(progress, forgotten=updates)
+
+    def _scores_as(self, epoch: dict[str, float]) -> bool:
+        if not self.dev or "dev_loss" not in epoch:
+            return not self.dev and "dev_loss" not in epoch
+        tally = self.trainer.score(self.dev, Team())
+        return _close(tally.loss / tally.tokens, epoch["dev_loss"])
+
+    def _require_same_code(self, weights: Path) -> None:
+        """To carry on, the code must also train alike: with the same dropout, for example."""
+        record = read_code_record(weights)
+        edited = record and record.network_sha256 != self.setting.network.sha256
+        trains_otherwise = record and edited and signatures.differ(record.training, self._signature)
+        if trains_otherwise or is_other_code(self.trainer.model, self.setting, record):
+            raise self.files.other_code()
+
+    @cached_property
+    def _signature(self) -> list[float] | None:
+        return signatures.signature(self.setting)
+
+    @cached_property
+    def _is_thesis(self) -> bool:
+        return signatures.is_thesis(self.setting)
+
+    def _code_record(self) -> CodeRecord:
+        record = code_record(self.trainer.model, self.setting)
+        record.training = self._signature
+        return record
 
     def _announce(self, earlier: Progress) -> None:
         past = (earlier.epochs_done, earlier.batch) > (self.epochs, 0)
@@ -164,7 +254,7 @@ class Run:
         progress, options = self.progress, self.trainer.options
         per_epoch = len(epoch_batches(self.train, options, 0))
         self.log.begin(progress.updates, self.epochs * per_epoch)
-        self.saved_at = time.monotonic()
+        self.saved_at, self.stopwatch = time.monotonic(), Stopwatch()
         finished_before = (progress.epochs_done, progress.batch) == (self.epochs, 0)
         while progress.epochs_done < self.epochs:
             self.log.development(progress.epochs_done + 1, progress.history[-1])
@@ -176,7 +266,9 @@ class Run:
             self.log.epoch(progress)
             self._finish_epoch(rate)
         self.log.development(self.epochs + 1, progress.history[self.epochs])
-        if finished_before:  # its file may since have been lost or damaged
+        # Its file may since have been lost or damaged. A whole one keeps its bytes, and its hash.
+        layout = layout_of(self.trainer.model)
+        if finished_before and self.leads and not self.files.holds(self.epochs, layout):
             self._save_model(self.epochs)
         self._save_history()
         self.log.say(f"# Model: {self.files.model(self.epochs)}")
@@ -205,6 +297,9 @@ class Run:
             if progress.batch % BATCHES_PER_LINE == 0 or progress.batch == len(batches):
                 _require_hope("training", progress.tally.loss / progress.tally.tokens)
             self.log.batch(progress, len(batches))
+            if pace := self.stopwatch.pace(token_count(batch)):
+                whole = (self.epochs - progress.epochs_done) * token_count(*batches)
+                self.log.estimate(pace * (whole - token_count(*batches[: progress.batch])))
         return 0
 
     def _finish_epoch(self, rate: float) -> None:
@@ -231,6 +326,7 @@ class Run:
     def _score_dev(self) -> dict[str, float]:
         if not self.dev:
             return {}
+        self.trainer.share_persistent_values()
         tally = self.trainer.score(self.dev, self.trainer.team)
         return {
             "dev_loss": tally.loss / tally.tokens,
@@ -247,19 +343,34 @@ class Run:
     def _checkpoint(self) -> None:
         if self.leads:
             self.progress.probe = self._probe()
-            self.files.save(self.progress, self.trainer.state())
+            state = State(self.progress, self.epochs, self.trainer.forgotten)
+            self.files.save(state, self.trainer.state(), self._code_record())
         self.saved_at = time.monotonic()
 
     def _save_model(self, epoch: int) -> None:
         if self.leads:
             self._probe()
-            write_arrays(self.files.model(epoch), layout_of(self.trainer.model))
+            layout = layout_of(self.trainer.model)
+            write_arrays(self.files.model(epoch), layout, code=self._code_record())
 
     def _save_history(self) -> None:
         if self.leads:
+            network, identity, parent = (
+                self.setting.network,
+                self.progress.identity,
+                self.initial_model,
+            )
             record = {
                 "format_version": FORMAT_VERSION,
-                "settings": self.flags,
+                "settings": settings_in(identity) | {"epoch": self.epochs},
+                "network": {
+                    "file": network.path.name,
+                    "sha256": network.sha256,
+                    "is_thesis": self._is_thesis,
+                },
+                "initial_model": parent
+                and {"file": str(parent), "sha256": identity["initial_model_sha256"]},
+                "inputs": hashes_in(identity) if self.inputs_known else None,
                 "device": "cpu" if self.trainer.model.xp is np else "gpu",
                 "threads": thread_count() * self.trainer.team.size,
                 "epochs": self.progress.history,

@@ -14,7 +14,7 @@ from unkmt.errors import UserError
 from unkmt.model.devices import computing
 from unkmt.model.examples import Example, scoring_batches
 from unkmt.model.files import TRAINING
-from unkmt.model.layout import Layout, layout_of
+from unkmt.model.layout import Layout, layout_of, parameter_layout, persistent_layout
 from unkmt.text.vocabulary import EOS
 from unkmt.training.batches import Batch
 from unkmt.training.checkpoints import Tally
@@ -37,6 +37,7 @@ class Trainer:
     ) -> None:
         self.model, self.options, self.team = model, options, team
         self.parameters = ops.Parameters(model)
+        self.forgotten = 0  # updates from before the optimiser's moments began
         self.optimizer = OPTIMIZERS[options.optimizer](self.parameters, options.weight_decay)
         for side in model.encoder, model.decoder:
             if options.embedding_dropout and not hasattr(side.embeddings, "dropout"):
@@ -55,9 +56,17 @@ class Trainer:
         spans = {id(slot.parameter): slot.span for slot in self.parameters.slots}
         layout = layout_of(self.model)
         for number, flat in enumerate(self.optimizer.moments):
-            moments = layout_of(self.model, lambda p, f=flat: f[spans[id(p)]].reshape(p.shape))  # type: ignore[misc]
+            moments = parameter_layout(
+                self.model,
+                lambda p, f=flat: f[spans[id(p)]].reshape(p.shape),  # type: ignore[misc]
+            )
             layout |= {f"{TRAINING}moment{number}/{name}": s for name, s in moments.items()}
         return layout
+
+    def share_persistent_values(self) -> None:
+        """Each process gathers its own running statistics. The leader's are saved, and so count."""
+        for stored in persistent_layout(self.model).values():
+            stored.set(self.team.from_leader(stored.get()))
 
     def update(self, batch: Batch, rate: float, step: int, tally: Tally) -> float:
         """Train on one batch, add it to `tally`, and return the gradient's norm before clipping."""
@@ -83,7 +92,8 @@ class Trainer:
             if not math.isfinite(norm + sums[0]):
                 raise Diverged(f"the loss or gradient of update {step} is NaN or infinite")
             clipping = self.options.gradient_clipping
-            self.optimizer.update(clipping / norm if 0 < clipping < norm else 1.0, rate, step)
+            scale = clipping / norm if 0 < clipping < norm else 1.0
+            self.optimizer.update(scale, rate, step - self.forgotten)
         _add(tally, sums, len(batch))
         return norm
 

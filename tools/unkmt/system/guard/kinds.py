@@ -16,6 +16,7 @@ class Kind(Enum):
     WEIGHTS = "part of a model (weights or a checkpoint)"
     SETTING = "part of a model (its setting)"
     HISTORY = "part of a model (its training history)"
+    NETWORK = "part of a model (the copy of its network's code)"
     MANIFEST = "part of a model (its translator.json)"
     SEGMENTER = "part of a model (a segmenter)"
     RESULT = "the result of a run"
@@ -72,9 +73,9 @@ def beside_a_setting(path: Path) -> Kind | None:
     """What a model in the same folder would take a file of this name for."""
     if path.name == "translator.json" and any(path.parent.glob("*.setting")):
         return Kind.MANIFEST
-    part = re.fullmatch(r"(.+)\.(?:(epoch\d+)|history\.json)", path.name)
+    part = re.fullmatch(r"(.+)\.(epoch\d+|history\.json|network\.py)", path.name)
     if part and path.with_name(f"{part[1]}.setting").exists():
-        return Kind.WEIGHTS if part[2] else Kind.HISTORY
+        return {"history.json": Kind.HISTORY, "network.py": Kind.NETWORK}.get(part[2], Kind.WEIGHTS)
     return None
 
 

@@ -170,7 +170,7 @@ def test_a_failed_download_of_the_model_gets_one_line_and_another_remedy(tmp_pat
     python.chmod(0o755)
     script = f"source '{common}'; UNKMT_PYTHON='{python}'; find_parser"
     done = subprocess.run(["bash", "-c", script], capture_output=True, text=True)
-    (line,) = done.stderr.splitlines()
+    _downloading, line = done.stderr.splitlines()
     assert done.returncode == 2
     assert "pip install FILE.whl" in line
     assert "spacy download" not in line

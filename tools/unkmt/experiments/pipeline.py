@@ -93,7 +93,8 @@ def claim(jobs: Sequence[Job], overwrite: bool) -> None:
 
 
 def _require_same_training(job: Job) -> None:
-    trained = RunFiles(job.folder / MODEL).trained_with() or {}
+    with guard.unwatched():  # its files do not thereby become inputs
+        trained = RunFiles(job.folder / MODEL).trained_with() or {}
 
     def differing(experiment: Experiment) -> dict[str, Any]:
         wanted = experiment.training_flags.items()

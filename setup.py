@@ -71,7 +71,7 @@ setup(
     python_requires=">=3.11",
     package_dir={"unkmt": "tools/unkmt"},
     packages=find_packages("tools", include=["unkmt*"], exclude=["unkmt._vendor*"]),
-    package_data={"unkmt.report": ["*.html", "*.css", "*.json"]},
+    package_data={"unkmt.report": ["*.html", "*.css", "*.json"], "unkmt.text.unseen": ["*.tsv"]},
     py_modules=["LSTMEncDecAttn"],
     # .ci/lowest installs exactly these bounds, so each must name a release.
     install_requires=[

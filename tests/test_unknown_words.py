@@ -10,7 +10,9 @@ from LSTMEncDecAttn import Source
 from made_up_runs import PAIRS, PEOPLE, PLACES, THINGS, WORDS, unkmt
 from toy import DATA, TRAINED, random_model
 from unkmt import read_dictionary
+from unkmt.cli.network import main as network_main
 from unkmt.decoding.batching import translate
+from unkmt.decoding.replacement import Replacer
 from unkmt.decoding.search import SearchOptions
 from unkmt.errors import UserError
 from unkmt.metrics.rare_words import rare_matches
@@ -100,13 +102,43 @@ def test_each_unk_becomes_the_word_that_it_attended_to(shape):
     for entries, found in ({}, run(copy_unk=True)), (dictionary, run(unk_dictionary=dictionary)):
         for before, after, source in zip(plain, found, words, strict=True):
             rows = before.record["attention"].get("words", [])
-            attended = [source[np.argmax(row[: len(source)])] for row in rows]
-            assert after.ranked[0][0] == [
-                entries.get(word, word) if token == "$UNK$" else token
-                for token, word in zip(before.ranked[0][0], attended, strict=False)
-            ]
-            assert not any("$UNK$" in tokens for tokens, _ in after.ranked)
+            first = before.ranked[0][0].index("$UNK$") if rows else 0
+            for row in rows[first : first + 1]:
+                shares = {w: sum(np.array(row[: len(source)])[np.equal(source, w)]) for w in source}
+                word = max(shares, key=shares.get)
+                assert after.record["output"][first] == entries.get(word, word)
+            kept = [token for token in before.ranked[0][0] if token != "$UNK$"]
+            added = Counter(after.ranked[0][0]) - Counter([*kept, *["$UNK$"] * 6])
+            assert added <= Counter(entries.get(word, word) for word in set(source))
             assert [cost for _, cost in after.ranked] == [cost for _, cost in before.ranked]
+
+
+@pytest.mark.parametrize(
+    ("source", "output", "attended", "expected"),
+    [
+        ("4 , 321 books .", "$UNK$ 冊", [0, 3], "4,321 冊"),
+        ("the Wi - Fi .", "$UNK$ $UNK$ だ", [1, 3, 4], "ワイファイ だ"),
+        ("in New York City .", "$UNK$ で", [2, 0], "紐育 で"),
+        ("yak .", "$UNK$ 。", [1, 1], "yak 。"),
+        ("yak .", "$UNK$ と $UNK$", [0, 0, 0], "yak と $UNK$"),
+        ("Wi - Fi", "ワイ@@ ファイ $UNK$", [0, 0, 0], "ワイ@@ ファイ"),
+    ],
+)
+def test_a_replacement_is_whole_single_and_no_punctuation(source, output, attended, expected):
+    source, output = source.split(), output.split()
+    weights = np.eye(len(source))[attended]
+    Replacer({"Wi-Fi": "ワイファイ", "New York": "紐育"}, None).replace(source, output, weights)
+    assert " ".join(filter(None, output)) == expected
+
+
+def test_a_dictionary_that_cannot_act_says_so(tmp_path, capfd):
+    write_lines(tmp_path / "en", ["the cat saw the dog ."])
+    write_lines(tmp_path / "d", ["cat\tニャンコ", "cat\tネコ"])
+    flags = "-T", "test", *TRAINED, "--enc-data-file", tmp_path / "en", "--without-unk"
+    network_main([*map(str, flags), "--unk-dictionary", str(tmp_path / "d")])
+    repeated, idle = capfd.readouterr().err.splitlines()
+    assert "can never act" in repeated and repeated.endswith("line 2")
+    assert "--glossary" in idle and idle.endswith("1; 'cat'")
 
 
 def test_the_flags_change_nothing_but_the_unks(network, tmp_path):

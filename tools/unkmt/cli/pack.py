@@ -1,33 +1,26 @@
-"""`unkmt pack`: store a model's segmenters beside it."""
+"""`unkmt pack`: store a model's segmenters and lexicon beside it."""
 
 import argparse
 from dataclasses import replace
 from pathlib import Path
 
+from unkmt.cli.parallel_text import add_segmenter_options, segmenters
 from unkmt.cli.search_flags import add_search_flags, given_search
-from unkmt.decoding.translator import THESIS_SEARCH, write_manifest
-from unkmt.text.segmenters import Characters, Segmenter, Words, load_segmenter
+from unkmt.decoding.manifest import THESIS_SEARCH, write_manifest
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("weights", type=Path, metavar="PREFIX.epochN")
-    for side in "source", "target":
-        parser.add_argument(
-            f"--{side}", required=True, help="words, chars, or the file of a learnt segmenter"
-        )
+    add_segmenter_options(parser)
+    parser.add_argument("--lexicon", type=Path, metavar="FILE", help="from `unkmt lexicon`; copied")
     parser.add_argument(
         "--ensemble", nargs="+", type=Path, default=[], metavar="FILE", help="more weights"
     )
     add_search_flags(parser)  # they become the translator's defaults
 
 
-def _segmenter(name: str) -> Segmenter:
-    plain = {Words.kind: Words, Characters.kind: Characters}
-    return plain[name]() if name in plain else load_segmenter(name)
-
-
 def run(args: argparse.Namespace) -> None:
     args.weights.stat()  # refuses a missing file
-    segmenters = _segmenter(args.source), _segmenter(args.target)
+    source, target = segmenters(args)
     search = replace(THESIS_SEARCH, **given_search(args))
-    write_manifest(args.weights, *segmenters, args.ensemble, search)
+    write_manifest(args.weights, source, target, args.ensemble, search, args.lexicon)

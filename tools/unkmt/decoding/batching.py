@@ -12,13 +12,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from LSTMEncDecAttn import EncoderDecoder, Source
+from unkmt.decoding.notices import Notices
+from unkmt.decoding.replacement import LookUp, Replacer
 from unkmt.decoding.search import Hypothesis, SearchOptions, mean_probability, search
+from unkmt.decoding.slot_rules import SlotRules
 from unkmt.errors import UserError
 from unkmt.model.devices import computing
 from unkmt.model.examples import Example, batches_within, scoring_batches
 from unkmt.model.files import Setting
 from unkmt.ops.arrays import to_host
-from unkmt.text import subwords
 from unkmt.text.vocabulary import EOS, SPECIALS, UNK
 
 Line = TypeVar("Line")
@@ -60,29 +62,44 @@ def translate(
     options: SearchOptions,
     with_attention: bool = False,
     count: int = 1,
+    look_up: LookUp | None = None,
+    notices: Notices | None = None,
 ) -> Iterator[Translation]:
     """One translation per line, in order. An empty line gives an empty one.
 
-    Several models translate as an ensemble; attention is the first one's.
+    Several models translate as an ensemble; attention is the first one's. `look_up` replaces UNK
+    if the options do not. Without `notices` to count in, they are said here.
     """
-    model, replacing = models[0], options.copy_unk or options.unk_dictionary is not None
-    if replacing and not (model.config.attention and "words" in model.encoder.memory_names):
-        raise UserError("replacing UNK needs a model that attends to words")
-    most = BATCH_HYPOTHESES // options.beam_size
+    model, replacer = models[0], None
+    attends = model.config.attention and "words" in model.encoder.memory_names
+    if options.copy_unk or options.unk_dictionary is not None:
+        if not attends:
+            raise UserError("replacing UNK needs a model that attends to words")
+        replacer = Replacer(options.unk_dictionary or {}, None)
+    elif look_up and attends:
+        replacer = Replacer(None, look_up)
+    most, rules = BATCH_HYPOTHESES // options.beam_size, SlotRules(setting.target)
+    counting = notices or Notices()
     for chunk in in_chunks(lines):
         beams = [[Hypothesis([], 0.0)]] * len(chunk)
         for batch in batches_within([len(tokens) for tokens, _ in chunk], most, BATCH_WORDS):
-            found = search(models, [chunk[i][1] for i in batch], options, count)
+            slots = (rules, rules.owed_by([chunk[i][0] for i in batch])) if rules.tokens else None
+            found = search(models, [chunk[i][1] for i in batch], options, count, slots)
             for i, beam in zip(batch, found, strict=True):
                 beams[i] = beam
         rankings = [[(setting.target.decode(w), cost) for w, cost in beam] for beam in beams]
-        if replacing:
-            _replace_unknown(model, chunk, beams, rankings, options)
+        if replacer:
+            _replace_unknown(model, chunk, beams, rankings, replacer)
         best = [Example(line[1], beam[0].words) for line, beam in zip(chunk, beams, strict=True)]
         weights = _attention_in_turn(model, best, most)  # computed only as it is asked for
-        for line, ranked in zip(chunk, rankings, strict=True):
-            record = _record(*line, ranked[0][0], next(weights)) if with_attention else None
-            yield Translation(ranked, record)
+        for (tokens, source), ranked in zip(chunk, rankings, strict=True):
+            output = ranked[0][0]
+            if replacer and replacer.dictionary:
+                counting.count_entries(replacer, tokens, source.words, output)
+            record = _record(tokens, source, output, next(weights)) if with_attention else None
+            yield Translation([(list(filter(None, own)), cost) for own, cost in ranked], record)
+    if not notices:
+        counting.say()
 
 
 def _replace_unknown(
@@ -90,18 +107,14 @@ def _replace_unknown(
     lines: Sequence[tuple[list[str], Source]],
     beams: Sequence[Sequence[Hypothesis]],
     rankings: Sequence[Ranking],
-    options: SearchOptions,
+    replacer: Replacer,
 ) -> None:
-    """In `rankings`, each UNK becomes the word that it attended to most, or that word's entry."""
+    """In `rankings`."""
     places = [(i, n) for i, beam in enumerate(beams) for n, h in enumerate(beam) if UNK in h.words]
     pairs = [Example(lines[i][1], beams[i][n].words) for i, n in places]
     attention = _attention_in_turn(model, pairs, BATCH_HYPOTHESES)
     for (i, n), weights in zip(places, attention, strict=True):
-        # A subword stands for its whole word. A forward encoder's </s> is left out.
-        words = [subwords.join(word) for word in subwords.by_word(lines[i][0]) for _ in word]
-        for position in np.flatnonzero(np.array(beams[i][n].words) == UNK):
-            word = words[np.argmax(weights["words"][position][: len(words)])]
-            rankings[i][n][0][position] = (options.unk_dictionary or {}).get(word, word)
+        replacer.replace(lines[i][0], rankings[i][n][0], weights["words"])
 
 
 def sentence_losses(models: Sequence[EncoderDecoder], examples: Sequence[Example]) -> list[float]:

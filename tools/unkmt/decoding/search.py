@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from LSTMEncDecAttn import EncoderDecoder, Source
 from unkmt import ops
+from unkmt.decoding.slot_rules import OWED_COST, SlotRules
 from unkmt.errors import UserError
 from unkmt.model.devices import computing
 from unkmt.ops.arrays import Array, Index, module_of, to_host
@@ -35,7 +36,7 @@ class SearchOptions:
 
 class Hypothesis(NamedTuple):
     words: list[int]
-    cost: float  # -log p of the words and </s>
+    cost: float  # -log p of the words and </s>, and more if it leaves out slots
 
 
 def mean_probability(log_p: Sequence[Array]) -> Array:
@@ -52,10 +53,15 @@ def search(
     sources: Sequence[Source],
     options: SearchOptions,
     count: int = 1,
+    slots: tuple[SlotRules, Index] | None = None,
 ) -> list[list[Hypothesis]]:
-    """The `count` best of each source's final beam, in order. No source may be empty."""
+    """The `count` best of each source's final beam, in order. No source may be empty.
+
+    `slots` has the rules of a model with slots, and what each source owes by them.
+    """
+    cheapest_only = count == 1 and not options.length_normalized
     with computing(train=False):
-        beams = _final_beams(models, sources, options, count == 1 and not options.length_normalized)
+        beams = _final_beams(models, sources, options, cheapest_only, slots)
     if not all(beams):
         raise UserError("the model computes NaN; its weights are too large")
     if options.length_normalized:
@@ -68,12 +74,15 @@ def _final_beams(
     sources: Sequence[Source],
     options: SearchOptions,
     cheapest_only: bool,
+    slots: tuple[SlotRules, Index] | None,
 ) -> list[list[Hypothesis]]:
     """Each by rising cost."""
     decoders = [model.decoder for model in models]
     states, memories = map(list, zip(*(model.start(sources) for model in models), strict=True))
     # Live hypotheses are rows, ordered by sentence. Finished ones keep their place in the beam.
-    sentences, costs = np.arange(len(sources)), np.zeros(len(sources))
+    rules, at_first = slots or (None, np.zeros((len(sources), 0), int))
+    owed = at_first  # (rows, slots)
+    sentences, costs = np.arange(len(sources)), OWED_COST * owed.sum(axis=1)
     history, parents = np.full((len(sources), 1), BOS), None
     finished: list[list[int]] = []
     finished_sentences, finished_costs = sentences[:0], costs[:0]
@@ -83,17 +92,23 @@ def _final_beams(
             words = decoder.project_words(history[:, -1])
             states[m] = decoder.step(words, states[m], memories[m], owners, parents)
             log_p.append(decoder.log_probabilities(states[m]))
-        rows, next_words, word_costs = _extensions(mean_probability(log_p), history, options)
+        mean = mean_probability(log_p)
+        if rules:
+            rules.apply(mean, owed, at_first[sentences], history[:, -1])
+        rows, next_words, word_costs = _extensions(mean, history, options)
+        owed = owed[rows] - (next_words[:, None] == rules.ids) if rules else owed[rows]
 
         old = len(finished)  # the candidates are the finished hypotheses, then the extensions
         sentences = np.concatenate([finished_sentences, sentences[rows]])
         costs = np.concatenate([finished_costs, costs[rows] + word_costs])
         ended = np.concatenate([np.ones(old, bool), next_words == EOS])
         kept = _cheapest(sentences, costs, options.beam_size)
-        if cheapest_only:  # costs only rise: nothing beats a cheaper finished one
+        if cheapest_only:  # costs rise, but for what is owed: few can beat a finished one
             bound = np.full(len(sources), np.inf)
             np.minimum.at(bound, sentences[kept[ended[kept]]], costs[kept[ended[kept]]])
-            kept = kept[costs[kept] <= bound[sentences[kept]]]
+            refunds = np.concatenate([np.zeros(old), OWED_COST * owed.sum(axis=1)]) * ~ended
+            hopeful = costs[kept] - refunds[kept] <= bound[sentences[kept]]
+            kept = kept[hopeful]
 
         done, live = kept[ended[kept]], kept[~ended[kept]]
         finished = [finished[i] if i < old else history[rows[i - old], 1:].tolist() for i in done]
@@ -101,7 +116,7 @@ def _final_beams(
         if not len(live):
             break
         sentences, costs, rows = sentences[live], costs[live], rows[live - old]
-        history = np.column_stack([history[rows], next_words[live - old]])
+        history, owed = np.column_stack([history[rows], next_words[live - old]]), owed[live - old]
         distinct, parents = np.unique(rows, return_inverse=True)
         states = [state.take(distinct) for state in states]
 

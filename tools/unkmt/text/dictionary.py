@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from unkmt.errors import UserError
+from unkmt.errors import UserError, note
 from unkmt.text.corpus_table import ENGLISH_NAME, JAPANESE_NAME, ROLE_NAME, unquote
 from unkmt.text.lines import display_name, line_error, read_lines, write_lines
 from unkmt.text.pairs import JAPANESE, mostly
@@ -94,7 +94,7 @@ def write_dictionary(path: str | Path, dictionary: Mapping[str, str]) -> None:
 
 def read_dictionary(path: str | Path) -> dict[str, str]:
     """`English<TAB>Japanese` lines or CSV in UTF-8, with or without a header."""
-    entries = []
+    entries, numbers = [], []
     try:
         lines = list(read_lines(path))
     except UserError as error:  # --encoding is the input's, and no remedy here
@@ -104,19 +104,25 @@ def read_dictionary(path: str | Path) -> dict[str, str]:
         match [unquote(cell) if separator == TAB else cell for cell in cells]:
             case [source, target, *rest] if source and target and not any(rest):
                 entries.append((source, target))
+                numbers.append(number)
             case _:
                 found = f"but found {lines[number - 1][:40]!r}"
                 raise line_error(
                     path, number, f"expected a word, a tab and its translation, {found}"
                 )
     if entries and _is_header(*entries[0]):
-        del entries[0]
+        del entries[0], numbers[0]
     if not entries:
         raise UserError(f"{display_name(path)}: the dictionary is empty")
     sources, targets = zip(*entries, strict=True)
     if mostly(JAPANESE, sources) and not mostly(JAPANESE, targets):
         raise UserError(f"{display_name(path)}: the Japanese comes first; swap the columns")
-    return dict(reversed(entries))
+    dictionary = dict(reversed(entries))
+    idle = [n for n, (word, own) in zip(numbers, entries, strict=True) if dictionary[word] != own]
+    if idle:
+        where = f"{display_name(path)}, line {idle[0]}"
+        note(f"entries that can never act, as an earlier one has their word: {len(idle)}; {where}")
+    return dictionary
 
 
 def _is_header(source: str, target: str) -> bool:

@@ -74,10 +74,13 @@ class Speller:
 
     def tokens(self, sentence: str) -> list[str]:
         """Of one sentence in plain characters."""
-        text = self.cased(sentence)
+        return self._segmenter.segment(self.characters(self.cased(sentence)))
+
+    def characters(self, text: str) -> str:
+        """Each in its most frequent form, one for one."""
         if self._has_curly_quotes:
             text = re.sub(r'(?<![^ (])"', "“", text).replace('"', "”")
-        return self._segmenter.segment("".join(self._usual_form.get(c, c) for c in text))
+        return "".join(self._usual_form.get(c, c) for c in text)
 
     def missing_stop(self, sentence: str) -> str:
         """A heading has none, so one in ordinary case gets it only if the corpus had few."""

@@ -1,0 +1,215 @@
+"""Finding a source sentence's terms: what is copied or looked up, and not left to the model."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from unkmt.text.segmenters import Segmenter
+from unkmt.text.unseen.language import Language, Number, Span
+from unkmt.text.unseen.languages import language
+from unkmt.text.unseen.lexicon import LONGEST_PHRASE, Entry, Lexicon
+from unkmt.text.unseen.slots import HINT_TOKENS, NAME, NUMBER, WORD
+
+UNKNOWN_BELOW = 3  # times in the training text
+RARE_BELOW = 10
+LIKELY = 0.2  # a rare word or phrase is left to the model unless a translation is this probable
+POSSIBLE = 0.1  # below this, what the corpus suggests is no better than an invention
+DERIVED = 0.8  # weighs the entries of a word's base against its own
+LARGEST_SPELT = 12  # the model has learnt to translate `one` to `twelve`
+
+_LITERAL = r"""(?ax)
+    (?<![\w@/.+-])(?:
+        (?:[a-z][a-z+]*://|www\.)[^\s<>"]*[^\s<>".,;:!?)\]']            # a URL
+      | [\w.+%-]++@[\w-]+(?:\.[\w-]+)+                                  # an address
+      | (?=[\w-]*[A-Za-z])[\w-]++(?:\.[\w-]+)*\.[a-z][a-z0-9]+\b        # a host or a file,
+        (?:/(?:[^\s<>"]*[\w/])?)?                                       # and what is below it
+      | (?:~|\.\.?)?(?:/[\w.-]*\w){2,}/? | [A-Z]:(?:\\[\w.-]*\w)+       # a path
+      | [@\#][A-Za-z]\w+ | \w+_\w+                                      # a handle, an identifier
+    )
+  | (?<!\w)
+    (?!\d[\d.,:/-]{0,99}(?:[sk]|[kcm]?[mgl]|(?i:st|nd|rd|th|[ap]m|bn|mph|ft|lbs?|oz|yen))?
+        (?!\w|[.,:/-]\d|-[A-Z]))                                        # neither `5km`
+    (?![A-Z]?[a-z]{2,}-\d)                                              # nor `mid-1990s`, but
+    (?=[\w-]{0,99}\d)(?=[\w.-]{0,99}[A-Za-z])                           # digits and letters:
+    [A-Za-z\d]+(?:-[A-Z\d]\w*|-[a-z]+\d\w*|\.\d\w*)*                    # a code
+"""
+_GOES_ON = re.compile(r"[\w,;&][ /-]$|\b[A-Z]\w{0,3}\. $")  # before a word that begins no sentence
+
+
+class Term(NamedTuple):
+    start: int
+    end: int
+    text: str
+    kind: str  # of slot
+    reason: str  # glossary, literal, number, unknown, rare; or known, in training
+    entries: Sequence[Entry]  # the likeliest first
+    context: str = ""  # what the model reads after the slot: words, or a hint's token
+    seen: int = 0
+
+    def context_tokens(self, segmenter: Segmenter) -> list[str]:
+        return [self.context] if self.context in HINT_TOKENS else segmenter.segment(self.context)
+
+
+def without_overlaps(terms: Iterable[Term]) -> list[Term]:
+    """In order. Of two that overlap, the earlier stays, then the longer, then the first given."""
+    kept: list[Term] = []
+    for term in sorted(terms, key=lambda term: (term.start, -term.end)):
+        if not kept or kept[-1].end <= term.start:
+            kept.append(term)
+    return kept
+
+
+def literals(text: str) -> Iterator[Term]:
+    for found in re.finditer(_LITERAL, text) if re.search(r"[\d@#_/\\]|\.\w", text) else ():
+        if re.search("[A-Za-z]", found[0]) and not found[0].isalpha():
+            yield Term(*found.span(), found[0], NAME, "literal", [Entry(found[0])])
+
+
+def phrases(source: Language, text: str, words: Sequence[Span]) -> Iterator[tuple[slice, str]]:
+    """Each word, and each run of words that a lexicon might list, with its key."""
+    is_content = [text[start:end].lower() not in source.function_words for start, end in words]
+    for first, (start, end) in enumerate(words):
+        yield slice(first, first + 1), text[start:end]
+        for last in range(first + 1, min(first + LONGEST_PHRASE, len(words))):
+            if not is_content[first] or text[end : words[last][0]] not in (" ", "-"):
+                break
+            end = words[last][1]
+            if is_content[last]:
+                yield slice(first, last + 1), text[start:end].replace("-", " ")
+
+
+class Finder:
+    """`is_in_vocabulary` says whether the model can read a word."""
+
+    def __init__(
+        self, lexicon: Lexicon, is_in_vocabulary: Callable[[str], bool] = lambda word: True
+    ) -> None:
+        self._row, self._header = lexicon.row, lexicon.header
+        self.source, self.target = language(self._header.source), language(self._header.target)
+        self._is_in_vocabulary = lru_cache(50_000)(is_in_vocabulary)
+        self._word = lru_cache(50_000)(self._look_up)
+        self.entries = lru_cache(50_000)(self._entries)
+
+    def fixed(self, text: str) -> list[Term]:
+        """Literal strings, and numbers in digits."""
+        numbers = self.source.numbers(text) if re.search("[0-9]", text) else ()
+        return without_overlaps([*literals(text), *(self._number(text, n) for n in numbers)])
+
+    def words(self, text: str, typed: str) -> list[Term]:
+        """Every word, name and phrase that could be a term. They overlap.
+
+        `typed` is the text before its case was mended.
+        """
+        terms = [self._number(text, number) for number in self.source.spelt_numbers(text)]
+        spans = self.source.words(text)
+        has_case = not (typed.isupper() or (len(spans) > 3 and typed.istitle()))
+        single = []
+        for start, end in spans:
+            is_inner = has_case and bool(_GOES_ON.search(text, max(0, start - 6), start))
+            # `Mr. Baker` is no bakery, but `the Government` is a government.
+            capital_counts = is_inner and not text.endswith(self.source.articles, 0, start)
+            single.append(Term(start, end, *self._word(text[start:end], capital_counts)[2:]))
+        for run, key in phrases(self.source, text, spans):
+            if " " in key:
+                terms += self._phrase(text, key, single[run])
+        return [*terms, *self._full_names(text, single), *single]
+
+    def chosen(self, text: str, typed: str) -> tuple[list[Term], list[Term]]:
+        """The terms that get slots, and the rare words that are left to the model."""
+        terms = [term for term in self.words(text, typed) if term.reason != "known"]
+        terms = without_overlaps(t for t in terms if self._is_trusted(t) or t.text.isalpha())
+        return [t for t in terms if self._is_trusted(t)], [
+            t for t in terms if not self._is_trusted(t)
+        ]
+
+    def noun_for(self, word: str, can_write: Callable[[str], bool]) -> Entry | None:
+        """What the model may have meant by UNK: a likely translation that it cannot write."""
+        entries = self.entries(word)[0] or self.entries(word.lower())[0]
+        likely = (e for e in entries if e.probability >= POSSIBLE and e.part_of_speech == "noun")
+        return next((entry for entry in likely if not can_write(entry.text)), None)
+
+    def _entries(self, key: str) -> tuple[list[Entry], str]:
+        """Of a word and of the bases that it may be a form of, with a hint at the likeliest."""
+        found = [
+            (entry._replace(probability=entry.probability * DERIVED ** (base.key != key)), base)
+            for base in self.source.bases(key)
+            for entry in self._row(base.key).entries
+            if entry.word_class.startswith(base.classes)
+            and (entry.origin != "corpus" or entry.probability >= POSSIBLE)
+        ]
+        found.sort(key=lambda pair: -pair[0].probability)
+        if not found:
+            return [], "<noun>"
+        best, base = found[0]
+        # The corpus lists `wept` as it stands, and the model still needs its tense.
+        suffix = base.suffix or next(
+            (b.suffix for e, b in found if b.suffix and e.text == best.text), ""
+        )
+        is_action = best.word_class == "n-vs" and (suffix == "ed" or base.classes == ("n-vs",))
+        part = "verb" if is_action else best.part_of_speech
+        return [entry for entry, _ in found], f"<{part}{'-' * bool(suffix)}{suffix}>"
+
+    @staticmethod
+    def _is_trusted(term: Term) -> bool:
+        best = term.entries[0]
+        return term.reason != "rare" or (best.probability >= LIKELY and best.origin != "copied")
+
+    def _number(self, text: str, number: Number) -> Term:
+        typed = text[number.start : number.end]
+        entry = self.target.number(number, typed, self._header.wide_digits)
+        is_learnt = typed[0].isalpha() and int(number.digits) <= LARGEST_SPELT
+        reason = "known" if is_learnt else "number"
+        return Term(number.start, number.end, typed, NUMBER, reason, [entry], number.context)
+
+    def _look_up(self, word: str, capital_counts: bool) -> Term:
+        key = word
+        if not (capital_counts and word[0].isupper() and self.source.capitals_mark_names):
+            # `Walruses` at the start, `olga`, `OLGA`: the spelling of which most is known.
+            key = max(dict.fromkeys([word.lower(), word, word.capitalize()]), key=self._familiarity)
+            key = key if any(self._familiarity(key)) else word
+        seen = sum(self._row(spelling).seen for spelling in {word, key})
+        is_unknown = seen < UNKNOWN_BELOW or not self._is_in_vocabulary(word)
+        reason = "unknown" if is_unknown else "rare" if seen < RARE_BELOW else "known"
+        entries, hint = self.entries(key)
+        if key[0].isupper() and self.source.capitals_mark_names:
+            entries = [e for e in entries if e.part_of_speech != "verb"]
+            return Term(0, 0, word, NAME, reason, entries or [Entry(word)], "", seen)
+        return Term(0, 0, word, WORD, reason, entries or [Entry(word)], hint, seen)
+
+    def _familiarity(self, key: str) -> tuple[int, float]:
+        entries, _ = self.entries(key)
+        return self._row(key).seen * bool(entries), entries[0].probability if entries else 0
+
+    def _phrase(self, text: str, key: str, parts: Sequence[Term]) -> Iterator[Term]:
+        if parts[0].kind == WORD:
+            key = key[0].lower() + key[1:]
+        entries, hint = self.entries(key)
+        if not entries:
+            return
+        seen = self._row(key).seen
+        if any(part.reason == "unknown" for part in parts):
+            reason = "unknown"
+        else:
+            reason = "rare" if seen < RARE_BELOW and entries[0].probability >= LIKELY else "known"
+        kind, hint = (NAME, "") if parts[-1].kind == NAME else (WORD, hint)
+        start, end = parts[0].start, parts[-1].end
+        yield Term(start, end, text[start:end], kind, reason, entries, hint, seen)
+
+    def _full_names(self, text: str, words: Iterable[Term]) -> Iterator[Term]:
+        """`Anneliese Brandt` is one name, and keeps its own letters unless each part has others."""
+        runs: list[list[Term]] = []
+        for word in words:
+            lower = word.text.lower()
+            is_ordinary = lower in self.source.function_words or self._row(lower).seen >= RARE_BELOW
+            if word.kind == NAME and not is_ordinary:
+                if not runs or text[runs[-1][-1].end : word.start] not in (" ", "-"):
+                    runs.append([])
+                runs[-1].append(word)
+        for run in runs:
+            if len(run) > 1 and any(word.reason == "unknown" for word in run):
+                typed, parts = text[run[0].start : run[-1].end], [word.entries[0] for word in run]
+                entry = parts[0]._replace(text="・".join(part.text for part in parts))
+                is_copied = self.target.code != "ja" or any(p.origin == "copied" for p in parts)
+                entries = [Entry(typed) if is_copied else entry]
+                yield Term(run[0].start, run[-1].end, typed, NAME, "unknown", entries)

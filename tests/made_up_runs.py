@@ -72,6 +72,7 @@ def make_run(
     experiment = preset.changed(name=name, scale=scale, training=dict(settings), **dict(changes))
     flags = asdict(TrainingOptions()) | {"encoder": "bidirectional"} | experiment.training_flags
     record = {"format_version": 1, "settings": flags, "device": "cpu", "threads": 2}
+    record["network"] = {"file": "LSTMEncDecAttn.py", "sha256": "0" * 64, "is_thesis": True}
     write_json(folder / "model/model.history.json", record | {"epochs": epochs} | dict(history))
     write_json(folder / "stages/translate.json", {"seconds": 1.5})
     outputs = translate(split.test, name, **faults)

@@ -174,3 +174,14 @@ def test_a_failed_download_of_the_model_gets_one_line_and_another_remedy(tmp_pat
     assert done.returncode == 2
     assert "pip install FILE.whl" in line
     assert "spacy download" not in line
+
+
+def test_a_whole_tree_joins_final_punctuation_to_the_root():
+    words = [
+        Word("Who", 1, "WP", "nsubj"),
+        Word("won", 1, "VBD", "ROOT"),
+        Word("?", 1, ".", "punct"),
+    ]
+    assert binarise(words).leaves == (0, 1)
+    whole = binarise(words, whole=True)
+    assert (whole.leaves, whole.phrases) == ((0, 1, 2), ((0, 1), (3, 2)))

@@ -161,6 +161,11 @@ def test_the_talks_five_models(folder):
     output = recipe(folder, "tree", "--", "-D", "16", "-H", "16", "--blackout", "5", "-E", "1")
     assert len(list(folder.glob("out/tree-*/result.json"))) == 5
     assert "-109.7" in output
+    for run in folder / "out/tree-b", folder / "out/tree-c-2":
+        decoded = [Segmenter.join(tokens) for tokens in read_sentences(run / "test.out")]
+        translator = Translator.load(run)
+        assert translator.translate(read_lines(run / "corpus/test.en")) == decoded
+        assert translator.score(["The cat saw the dog."], ["猫は犬を見た。"])[0] < 0
 
 
 def sweep(folder, *options):

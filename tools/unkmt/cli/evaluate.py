@@ -4,6 +4,7 @@ import argparse
 import json
 from pathlib import Path
 
+from unkmt.cli.options import add_network_option
 from unkmt.cli.score import add_scoring_options, read_training_counts, require_one_pipe
 from unkmt.cli.search_flags import add_search_flags, given_search
 from unkmt.decoding.translator import Translator
@@ -14,7 +15,6 @@ from unkmt.metrics.scores import describe, score
 from unkmt.metrics.tokeniser import Tokeniser, is_spaced_language
 from unkmt.model.devices import keep_freed_memory
 from unkmt.system import guard
-from unkmt.text.corpus import recorded_languages
 from unkmt.text.languages import Languages, is_japanese, language_name, language_suffix
 from unkmt.text.lines import LineError, display_name, line_error, split_tokens, write_lines
 
@@ -28,6 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--json", action="store_true", help="print one JSON object")
     add("--gpu", type=int, nargs="?", const=0, default=-1, metavar="N", help="default: the CPU")
     add_scoring_options(parser, "the run's own")
+    add_network_option(parser)
     add_search_flags(parser)
 
 
@@ -37,17 +38,16 @@ def run(args: argparse.Namespace) -> None:
     guard.plan(args.output, inputs=[args.source, *args.references, args.train])
     reader = Reader(args.encoding, args.nfkc)
     (sources,), references = reader.test_set([args.source], args.references)
-    search, translator = given_search(args), Translator.load(args.folder, args.gpu)
+    search, translator = given_search(args), Translator.load(args.folder, args.gpu, args.network)
 
     corpus = _corpus_folder(args.folder)
-    languages = recorded_languages(corpus)
-    if languages or not translator.target.spaced:  # only Japanese is written without spaces
-        _require_languages(args, languages or Languages(), sources, references)
+    languages = translator.languages
+    _require_languages(args, languages, sources, references)
     if sources in references.values():
         raise UserError(f"{display_name(args.source)} is both the source and a reference")
     texts = list(references.values())
     tokeniser = Tokeniser.suiting(texts[0], as_is=args.tokenised, nfkc=args.nfkc)
-    own = corpus / f"train.{(languages or Languages()).target}"
+    own = corpus / f"train.{languages.target}"
     counts = read_training_counts(args, tokeniser, [own], default_encoding="utf-8")
 
     try:

@@ -1,6 +1,8 @@
 """What `unkmt run` and `unkmt sweep` share: the options that change a preset."""
 
 import argparse
+import os
+import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,15 +11,19 @@ from typing import Any
 
 from unkmt.cli import Parser, network_flags
 from unkmt.cli.corpus import add_corpus_options
+from unkmt.cli.options import add_network_option
 from unkmt.cli.search_flags import add_search_flags
+from unkmt.decoding.manifest import MANIFEST
 from unkmt.errors import UserError
 from unkmt.experiments import presets
-from unkmt.experiments.description import Experiment
+from unkmt.experiments.description import UNSEEN, Experiment
+from unkmt.experiments.fine_tuning import fine_tuning
 from unkmt.experiments.published import SCALES
 from unkmt.model.devices import choose_gpu
+from unkmt.model.networks import load_network
 from unkmt.system import guard
-from unkmt.text.corpus import PARTS
 from unkmt.text.corpus_files import local_copy, local_files
+from unkmt.text.languages import ENGLISH_TO_JAPANESE, checked_languages
 
 _THE_PIPELINES_OWN = ("train_test_mode", "output", "attention_file")
 
@@ -29,10 +35,14 @@ def add_experiment_options(parser: argparse.ArgumentParser, scale: str, out: str
     add("--out", type=_folder, metavar="DIR", help=f"default: {out}")
     add("--training", choices=["pattern", "best"], default="pattern",
         help="a variant trains and searches as the patterns do (default), or as best does")
+    add("--unseen", choices=UNSEEN,
+        help="translate unseen words by JMdict and the corpus, by the corpus alone, or not")
+    add("--from", dest="parent", type=Path, metavar="RUN", help="fine-tune this run's model")
     add("--release", choices=[presets.EARLIER_RELEASE], help="take the presets of that release")
     add("--gpu", type=int, default=-1, metavar="N", help="default: the CPU")
     add("--overwrite", action="store_true", help="replace a model that other settings made")
     # fmt: on
+    add_network_option(parser)
     add_corpus_options(parser)
     parser.epilog = "After --, flags of LSTMEncDecAttn.py win over the preset's."
     parser.set_defaults(flags=[])
@@ -59,7 +69,7 @@ def _defaults(add_options: Any) -> dict[str, Any]:
 @contextmanager
 def given_changes(args: argparse.Namespace) -> Iterator[dict[str, Any]]:
     """Arguments of `Experiment.changed`. A corpus that is no file is read once, into a copy."""
-    parser = network_flags.parser()
+    parser = network_flags.parser(load_network(args.network))
     parser.prog = "LSTMEncDecAttn.py"
     training = _given(parser, args.flags)
     args.overwrite |= training.pop("overwrite", False)
@@ -74,16 +84,20 @@ def given_changes(args: argparse.Namespace) -> Iterator[dict[str, Any]]:
 
     defaults = _defaults(add_corpus_options).items()
     corpus = {name: vars(args)[name] for name, value in defaults if vars(args)[name] != value}
+    languages = checked_languages(corpus.pop("languages", ENGLISH_TO_JAPANESE))
     guard.reads(*local_files(args.corpus))
     if args.splits:
         corpus["splits"] = args.splits.absolute()
-        guard.reads(*(path for part in PARTS for path in args.splits.glob(f"{part}.*")))
+        guard.reads(*args.splits.glob("*"))
     with tempfile.TemporaryDirectory() as scratch:
         corpus["corpus"] = [
             _source(source, Path(scratch, str(number)), args.dry_run)
             for number, source in enumerate(args.corpus)
         ]
-        yield {"corpus": corpus, "training": training, "search": search}
+        changes: dict[str, Any] = {"corpus": corpus, "training": training, "search": search}
+        if languages != ENGLISH_TO_JAPANESE:
+            changes |= {role: {"language": code} for role, code in languages._asdict().items()}
+        yield changes | ({"network": args.network.absolute()} if args.network else {})
 
 
 def _source(source: str, scratch: Path, for_script: bool) -> str | Path:
@@ -96,10 +110,42 @@ def _source(source: str, scratch: Path, for_script: bool) -> str | Path:
     return source
 
 
-def adapted(preset: Experiment, args: argparse.Namespace, *changes: dict[str, Any]) -> Experiment:
+def adapted(
+    preset: Experiment, args: argparse.Namespace, own: dict[str, Any], given: dict[str, Any]
+) -> Experiment:
+    """`own` are the changes of this command's options, and `given` those of `given_changes`."""
     experiment = presets.as_released(preset) if args.release else preset
-    if args.splits:  # the scale's choice of pairs would break them
+    parent = args.parent or _packed_parent(given["training"].get("init_model"), args.out)
+    if args.splits or parent:  # the scale's choice of pairs is for the pinned corpus
         experiment = experiment.changed(corpus=dict.fromkeys(experiment.corpus))
-    for change in changes:
-        experiment = experiment.changed(**change)
+    if args.unseen not in (None, preset.unseen):
+        experiment = experiment.changed(unseen=args.unseen)
+    experiment = experiment.changed(**own)
+    if parent:
+        experiment = fine_tuning(experiment, parent)
+    languages, experiment = experiment.languages, experiment.changed(**given)
+    if parent and languages != experiment.languages:
+        raise UserError(f"{parent} translates {' to '.join(languages)}; leave out --languages")
+    if fault := experiment.fault():
+        raise UserError(fault)
     return experiment
+
+
+def name_ending(preset: Experiment, experiment: Experiment, args: argparse.Namespace) -> str:
+    """Keeps a changed recipe out of the plain one's folder and table row."""
+    parts = [
+        *(experiment.languages if experiment.languages != ENGLISH_TO_JAPANESE else ()),
+        *[f"unseen-{args.unseen}".removesuffix("-dictionary")]
+        * (args.unseen not in (None, preset.unseen)),
+        *([re.sub("[^A-Za-z0-9._+]", "_", args.network.stem)] if args.network else ()),
+        *["tuned"] * bool(args.parent),
+    ]
+    return "".join(f"-{part}" for part in parts)
+
+
+def _packed_parent(weights: Path | None, out: Path | None) -> Path | None:
+    """The folder of -M, if it says how its text was segmented. -M is relative to the output."""
+    if weights is None:
+        return None
+    folder = Path(os.path.normpath((out or Path("runs/SCALE/NAME")) / weights.parent))
+    return folder if (folder / MANIFEST).exists() else None

@@ -3,6 +3,7 @@
 import argparse
 import io
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 LARGE = 10**9
@@ -24,6 +25,11 @@ def text_encoding(name: str) -> str:
     except (LookupError, ValueError):
         raise argparse.ArgumentTypeError(f"{name!r} is not a text encoding") from None
     return name
+
+
+def add_network_option(parser: argparse.ArgumentParser) -> None:
+    summary = "your copy of LSTMEncDecAttn.py, which is then run as code"
+    parser.add_argument("--network", type=Path, metavar="FILE.py", help=summary)
 
 
 def at_least(minimum: int) -> Callable[[str], int]:

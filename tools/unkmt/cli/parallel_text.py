@@ -3,20 +3,18 @@
 import argparse
 
 from unkmt.text.lines import MAX_SENTENCE_CHARACTERS, read_lines, require_same_length
-from unkmt.text.segmenters import Characters, Segmenter, Words, load_segmenter
+from unkmt.text.segmenters import UNLEARNT, Segmenter, named_segmenter
 
 
 def add_segmenter_options(parser: argparse.ArgumentParser) -> None:
     for side in "source", "target":
         parser.add_argument(
-            f"--{side}", required=True, help="words, chars, or the file of a learnt segmenter"
+            f"--{side}", required=True, help=f"{', '.join(UNLEARNT)}, or a learnt one's file"
         )
 
 
 def segmenters(args: argparse.Namespace) -> list[Segmenter]:
-    plain = {Words.kind: Words, Characters.kind: Characters}
-    names = args.source, args.target
-    return [plain[name]() if name in plain else load_segmenter(name) for name in names]
+    return [named_segmenter(args.source), named_segmenter(args.target)]
 
 
 def read_pair(source: str, target: str, encoding: str) -> tuple[list[str], list[str]]:

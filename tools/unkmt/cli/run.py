@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from unkmt.cli import main
-from unkmt.cli.experiment_options import adapted, add_experiment_options, given_changes
+from unkmt.cli.experiment_options import adapted, add_experiment_options, given_changes, name_ending
 from unkmt.cli.options import at_least
 from unkmt.cli.result import run_name
 from unkmt.errors import UserError
@@ -53,10 +53,12 @@ def run(args: argparse.Namespace) -> None:
         raise UserError(f"--name and --unknown are for one model, and {args.recipe} has several")
     with given_changes(args) as changes:
         experiments = [adapted(e, args, _own_changes(e, args), changes) for e in recipe]
+        ending = name_ending(recipe[0], experiments[0], args)
+        experiments = [e.changed(name=args.name or e.name + ending) for e in experiments]
         seeded = args.seed is not None or experiments[0].models > 1
         if seeded and "random_seed" in changes["training"]:
             raise UserError("--random-seed would make every seed the same")
-        jobs = _placed(experiments, args)
+        jobs = _placed(experiments, ending, args)
         if args.dry_run:
             write_lines("-", script(jobs))
             return
@@ -79,7 +81,6 @@ def _own_changes(preset: Experiment, args: argparse.Namespace) -> dict[str, Any]
     target = {"segmenter": args.target, "threshold": args.threshold}
     return news(
         preset,
-        name=args.name,
         models=args.models,
         source=news(preset.source, **source, merges=args.merges),
         target=news(preset.target, **target, merges=args.merges),
@@ -87,10 +88,12 @@ def _own_changes(preset: Experiment, args: argparse.Namespace) -> dict[str, Any]
     )
 
 
-def _placed(experiments: list[Experiment], args: argparse.Namespace) -> list[Job]:
-    name = {"all": "", "tree": "tree"}.get(args.recipe, experiments[0].name)
+def _placed(experiments: list[Experiment], ending: str, args: argparse.Namespace) -> list[Job]:
+    seed = f"-s{args.seed}" * (args.seed is not None and args.recipe != "variant")
+    name = {"all": "", "tree": f"tree{ending}"}.get(args.recipe, experiments[0].name + seed)
     default = Path("runs", args.scale * (args.recipe != "small_parallel"), name)
     out = (args.out or default).absolute()
     if len(experiments) == 1:
         return with_treatments(Job(experiments[0], out), args.unknown)
-    return [Job(e, out / e.name, ("text",) * (args.recipe == "tree")) for e in experiments]
+    shared = ("text",) * (args.recipe == "tree")
+    return [Job(e, out / (e.name + seed), shared) for e in experiments]

@@ -4,7 +4,7 @@ import argparse
 from itertools import product
 from pathlib import Path
 
-from unkmt.cli.experiment_options import adapted, add_experiment_options, given_changes
+from unkmt.cli.experiment_options import adapted, add_experiment_options, given_changes, name_ending
 from unkmt.cli.options import at_least
 from unkmt.errors import UserError
 from unkmt.experiments import presets
@@ -48,13 +48,13 @@ def run(args: argparse.Namespace) -> None:
         if "random_seed" in changes["training"]:
             raise UserError("--random-seed would make every seed the same")
         for seed, source, target, merges, threshold in grid:
-            cell = preset.changed(
-                source={"segmenter": source, "merges": merges},
-                target={"segmenter": target, "merges": merges, "threshold": threshold},
-                training={"random_seed": seed},
-            )
-            cell = adapted(cell.changed(name=grid_name(cell)), args, changes)
-            experiments[f"{cell.name}-s{seed}"] = cell
+            own = {
+                "source": {"segmenter": source, "merges": merges},
+                "target": {"segmenter": target, "merges": merges, "threshold": threshold},
+                "training": {"random_seed": seed},
+            }
+            cell = adapted(preset, args, own, changes)
+            experiments[f"{grid_name(cell)}{name_ending(preset, cell, args)}-s{seed}"] = cell
         if args.dry_run:
             write_lines("-", experiments)
             return

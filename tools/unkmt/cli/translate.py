@@ -1,4 +1,4 @@
-"""`unkmt translate`: raw English to raw Japanese, from a file, a pipe or a prompt."""
+"""`unkmt translate`: raw text to raw text, from a file, a pipe or a prompt."""
 
 import argparse
 import json
@@ -10,7 +10,7 @@ from itertools import accumulate, chain, groupby, islice
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from unkmt.cli.options import add_encoding_option, within
+from unkmt.cli.options import add_encoding_option, add_network_option, within
 from unkmt.cli.search_flags import add_search_flags, given_search
 from unkmt.decoding.batching import CHUNK_SENTENCES, in_chunks
 from unkmt.decoding.notices import Notices
@@ -22,6 +22,7 @@ from unkmt.model.devices import keep_freed_memory
 from unkmt.system import guard
 from unkmt.system.files import atomic_write
 from unkmt.text.dictionary import read_dictionary
+from unkmt.text.languages import language_name
 from unkmt.text.lines import MAX_TOKENS, read_lines, require_same_length, write_lines
 from unkmt.text.unseen.glossary import Glossary
 
@@ -31,7 +32,7 @@ RECORDED_TOKENS = 8192  # source tokens whose attention is held at a time
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("folder", metavar="RUN_DIR", help="a recipe's output, or the model folder in it")
+    add("folder", metavar="RUN", help="a recipe's output, or the model folder in it")
     add("file", nargs="?", default="-", help="a sentence a line (default: standard input)")
     add("-o", "--output", default="-", help="default: standard output")
     add("--gpu", type=int, default=-1, metavar="N", help="default: the CPU")
@@ -41,13 +42,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_encoding_option(parser)
     add = parser.add_mutually_exclusive_group().add_argument
     add("--n-best", type=within(1, MAX_BEAM), metavar="N", help="give line number, log p and text")
-    add("--score", metavar="JAPANESE", help="give the log-probability of these translations")
+    add("--score", metavar="FILE", help="give the log-probability of these translations")
     add(
         "--picture",
         type=Path,
         metavar="FILE",
         help="draw the last line's attention: .svg, .png or .pdf",
     )
+    add_network_option(parser)
     add_search_flags(parser)
 
 
@@ -62,7 +64,7 @@ def run(args: argparse.Namespace) -> None:
         from unkmt.report.drawing import picture_format  # matplotlib is slow to import
 
         picture_format(args.picture)  # refuses it before any work
-    translator = Translator.load(args.folder, args.gpu)
+    translator = Translator.load(args.folder, args.gpu, args.network)
     if args.picture and not translator.setting.config.attention:
         raise UserError("this model has no attention to draw")
     if args.score:
@@ -99,7 +101,8 @@ def _translations(
 ) -> Iterator[str]:
     search, notices = given_search(args), Notices()
     with_records = bool(records or args.explain)
-    prompt = "English> " if args.file == "-" and sys.stdin.isatty() else ""
+    source = language_name(translator.languages.source)
+    prompt = f"{source}> " if args.file == "-" and sys.stdin.isatty() else ""
     print(prompt, end="", file=sys.stderr, flush=True)
     lines = _checked(partial(translator.read, glossary=glossary), args.file, args.encoding)
     for chunk in in_chunks(lines, args.file):

@@ -2,7 +2,7 @@
 
 import argparse
 
-from unkmt.cli.options import add_encoding_option
+from unkmt.cli.options import add_encoding_option, add_network_option
 from unkmt.cli.search_flags import add_search_flags, given_search
 from unkmt.decoding.notices import Notices
 from unkmt.decoding.translator import Translator
@@ -20,13 +20,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--misses", action="store_true", help="first list the wrong translations")
     add("--gpu", type=int, default=-1, metavar="N", help="default: the CPU")
     add_encoding_option(parser)
+    add_network_option(parser)
     add_search_flags(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     guard.plan(args.output, inputs=[args.cases, args.unk_dictionary])
     cases = read_cases(args.cases, args.encoding) if args.cases else read_cases(DEFAULT_CASES)
-    translator = Translator.load(args.folder, args.gpu)
+    translator = Translator.load(args.folder, args.gpu, args.network)
     lines = list(translator.read([case.sentence for case in cases], "the cases"))
     results = translator.translate_lines(lines, 1, Notices(), **given_search(args))
     counts, misses = {case.kind: [0, 0] for case in cases}, []

@@ -12,16 +12,19 @@ from unkmt.decoding.slot_rules import SlotRules
 from unkmt.errors import UserError
 from unkmt.model.files import (
     FORMAT_VERSION,
+    load_model,
     load_partners,
     read_setting,
     reading,
     require_known_version,
     setting_beside,
 )
+from unkmt.model.networks import Network
 from unkmt.system import guard
-from unkmt.system.files import atomic_write, read_json, sha256, write_json
+from unkmt.system.files import atomic_write, copy_file, read_json, sha256, write_json
 from unkmt.system.guard import folders, kinds
-from unkmt.text.segmenters import Segmenter, segmenter_from_json
+from unkmt.text.languages import ENGLISH_TO_JAPANESE, Languages, checked_languages
+from unkmt.text.segmenters import Parse, Segmenter, segmenter_from_json
 from unkmt.text.unseen.lexicon import Lexicon, is_foreign
 
 MANIFEST = "translator.json"
@@ -36,6 +39,7 @@ class Manifest(NamedTuple):
     ensemble: list[Path]
     search: SearchOptions
     lexicon: Lexicon | None
+    languages: Languages
 
 
 def read_manifest(folder: str | Path) -> Manifest:
@@ -50,13 +54,14 @@ def read_manifest(folder: str | Path) -> Manifest:
         source, target = (segmenter_from_json(manifest[s], path) for s in ("source", "target"))
         ensemble = [path.with_name(name) for name in manifest.get("ensemble", [])]
         search = checked(replace(THESIS_SEARCH, **manifest.get("search", {})))
+        languages = checked_languages(manifest.get("languages", ENGLISH_TO_JAPANESE))
     if sha256(setting_beside(weights)) != packed_with:
         raise UserError(f"{path} was made for another model; run the recipe or `unkmt pack`")
     lexicon = Lexicon.load(path.with_name(LEXICON)) if "lexicon_sha256" in manifest else None
     if lexicon and hashlib.sha256(lexicon.data).hexdigest() != manifest["lexicon_sha256"]:
         remedy = "run `unkmt pack` again, or put your own terms in --glossary"
         raise UserError(f"{path.with_name(LEXICON)} has changed since it was packed; {remedy}")
-    return Manifest(weights, source, target, ensemble, search, lexicon)
+    return Manifest(weights, source, target, ensemble, search, lexicon, languages)
 
 
 def write_manifest(
@@ -66,16 +71,19 @@ def write_manifest(
     ensemble: Sequence[Path] = (),
     search: SearchOptions = THESIS_SEARCH,
     lexicon: Path | None = None,
+    languages: Languages = ENGLISH_TO_JAPANESE,
+    network: Network | None = None,
 ) -> None:
     """Make the folder of `weights` self-contained. `search` becomes the translator's default."""
-    setting = read_setting(setting_beside(weights))
-    if (encoder := setting.config.encoder).endswith("tree"):
-        raise UserError(f"{weights}: the {encoder} encoder needs trees; use LSTMEncDecAttn.py")
-    if outside := [path for path in ensemble if not path.parent.samefile(weights.parent)]:
-        raise UserError(f"{outside[0]} must be in the folder of {weights}")
+    setting = read_setting(setting_beside(weights), network)
+    if setting.needs_trees and not isinstance(source, Parse):
+        raise UserError(
+            f"{weights} needs trees; if `unkmt parse` made its own, give --source parse"
+        )
     if kinds.is_foreign(path := weights.with_name(MANIFEST)) and not folders.in_own_stage(path):
         raise UserError(f"{path} would be overwritten, and unkmt did not write it; move it away")
-    load_partners(setting, ensemble)  # refuses one that does not fit
+    load_model(setting, weights)  # these refuse other code, and weights that do not fit
+    load_partners(setting, ensemble)
     if not lexicon and SlotRules(setting.target).tokens:
         raise UserError(f"{weights} has slots; give the --lexicon that its text was marked with")
     guard.plan(path, kind=guard.Kind.MANIFEST)
@@ -83,14 +91,25 @@ def write_manifest(
         "format_version": FORMAT_VERSION,
         "weights": weights.name,
         "setting_sha256": sha256(setting_beside(weights)),
+        "languages": languages,
         "source": source.as_json(),
         "target": target.as_json(),
-        "ensemble": [path.name for path in ensemble],
+        "ensemble": [_beside(weights, partner).name for partner in ensemble],
         "search": vars(search),
     }
     if lexicon:
         manifest["lexicon_sha256"] = _copy_lexicon(lexicon, weights.with_name(LEXICON))
     write_json(path, manifest)
+
+
+def _beside(weights: Path, partner: Path) -> Path:
+    """A partner from another folder is copied, under a name that its content decides."""
+    if partner.parent.samefile(weights.parent):
+        return partner
+    copy = weights.with_name(f"partner-{sha256(partner)[:12]}.epoch0")
+    copy_file(setting_beside(partner), setting_beside(copy), guard.Kind.SETTING)
+    copy_file(partner, copy, guard.Kind.WEIGHTS)
+    return copy
 
 
 def _copy_lexicon(original: Path, copy: Path) -> str:

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from unkmt.text.languages import is_japanese
 from unkmt.text.lines import MAX_TOKENS, require_short, require_within_limit
-from unkmt.text.sentences import split_sentences
-from unkmt.text.typed import Speller, plain_characters
+from unkmt.text.typed import JapaneseSpeller, Speller
 from unkmt.text.unseen.glossary import Glossary
 from unkmt.text.unseen.lexicon import Lexicon
 from unkmt.text.unseen.marks import Mark, Marker, Side
@@ -35,20 +35,21 @@ class Line(NamedTuple):
 
 
 class Reader:
-    def __init__(self, source: Side, target: Side, lexicon: Lexicon | None) -> None:
-        self._segmenter, self._speller = source.segmenter, Speller(*source)
+    def __init__(self, source: Side, target: Side, lexicon: Lexicon | None, language: str) -> None:
+        self._segmenter = source.segmenter
+        self._speller = (JapaneseSpeller if is_japanese(language) else Speller)(*source)
         self.marker = Marker(source, target)
         self.finder = lexicon and Finder(lexicon, source.can_read)
 
     def line(self, typed: str, origin: str | Path, number: int, glossary: Glossary | None) -> Line:
         """Refuses a line that is too long, naming `origin` and the line's number."""
-        text = plain_characters(require_short(typed, origin, number))
+        text = self._speller.plain(require_short(typed, origin, number))
         require_short(text, origin, number)
         given = glossary.terms(text) if glossary else ()
         terms = without_overlaps([*given, *(self.finder.fixed(text) if self.finder else ())])
         hidden = with_texts(text, terms, [HIDDEN] * len(terms))
         has_words = any(map(str.isalnum, hidden.replace(HIDDEN, "")))
-        parts = split_sentences(hidden) if has_words else []
+        parts = self._speller.sentences(hidden) if has_words else []
         sentences = self._sentences(parts, iter(terms), with_stops=True)
         if sum(len(sentence.tokens) for sentence in sentences) > MAX_TOKENS:
             as_given = self._sentences(parts, iter(terms), with_stops=False)

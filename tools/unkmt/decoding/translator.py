@@ -1,8 +1,7 @@
-"""A trained model with its segmenters: raw English in, raw Japanese out."""
+"""A trained model with its segmenters: raw text in, raw text out."""
 
 import heapq
 import operator
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -27,8 +26,12 @@ from unkmt.errors import UserError
 from unkmt.model.devices import choose_gpu
 from unkmt.model.examples import Example
 from unkmt.model.files import Setting, load_model, load_partners, read_setting, setting_beside
+from unkmt.model.networks import load_network
+from unkmt.ops import blank_weights
+from unkmt.text.languages import ENGLISH_TO_JAPANESE, Languages
 from unkmt.text.lines import require_same_length, require_short, require_within_limit
-from unkmt.text.segmenters import Segmenter
+from unkmt.text.segmenters import Parse, Segmenter
+from unkmt.text.sentences import split_japanese_sentences, split_sentences
 from unkmt.text.spacing import side_by_side
 from unkmt.text.typed import visible
 from unkmt.text.unseen.glossary import Glossary
@@ -37,8 +40,6 @@ from unkmt.text.unseen.languages import code_of, language
 from unkmt.text.unseen.lexicon import Lexicon
 from unkmt.text.unseen.marking import mark_translation
 from unkmt.text.unseen.marks import Side
-
-JAPANESE_SENTENCE = re.compile(r".+?(?:[。！？!?]+[」』）)]*|$)")
 
 Terms = Mapping[str, str] | None  # a glossary
 
@@ -76,18 +77,25 @@ class Translator:
     partners: Sequence[EncoderDecoder] = ()  # the other models of an ensemble
     search: SearchOptions = THESIS_SEARCH
     lexicon: Lexicon | None = None
+    languages: Languages = ENGLISH_TO_JAPANESE
 
     @classmethod
-    def load(cls, folder: str | Path, gpu: int = -1) -> "Translator":
-        """From a recipe's output folder, or the `model` folder in it."""
+    def load(
+        cls, folder: str | Path, gpu: int = -1, network: str | Path | None = None
+    ) -> "Translator":
+        """From a recipe's output folder, or the `model` folder in it.
+
+        `network` is the copy of LSTMEncDecAttn.py that trained it, and is run as code.
+        """
         device = choose_gpu(gpu, gpu)
-        weights, source, target, ensemble, search, lexicon = read_manifest(folder)
-        setting = read_setting(setting_beside(weights))
+        weights, source, target, ensemble, *rest = read_manifest(folder)
+        code = load_network(Path(network) if network else None)
+        setting = read_setting(setting_beside(weights), code)
         models = [load_model(setting, weights), *load_partners(setting, ensemble)]
         if device is not None:
             for model in models:
                 model.to_gpu(device)
-        return cls(models[0], setting, source, target, models[1:], search, lexicon)
+        return cls(models[0], setting, source, target, models[1:], *rest)  # type: ignore[arg-type]
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Weights go as plain arrays, since Chainer pickles a parameter without its class."""
@@ -95,7 +103,7 @@ class Translator:
         for model, serializer in zip(self._models, weights, strict=True):
             serializer.save(model)
         gpu = -1 if self.model.xp is np else self.model.device.device.id
-        parts = self.setting, self.source, self.target, self.search, self.lexicon
+        parts = self.setting, self.source, self.target, self.search, self.lexicon, self.languages
         return _unpickled, ([serializer.target for serializer in weights], gpu, *parts)
 
     def translate(
@@ -196,7 +204,8 @@ class Translator:
                 notices.count_words(line.number, candidates[0].words)
                 words += candidates[0].words
                 words += words_without_marks(sentence, record, self._sides[0]) if record else ()
-            best = _best_joined([c for *_, c in own], count) if own else [Scored(text, 0.0)]
+            choice = [candidates for *_, candidates in own]
+            best = _best_joined(choice, count, self.target.spaced) if own else [Scored(text, 0.0)]
             records = [translation.record or {} for _, translation, _ in own]
             results.append(Result(best, one_record(records, words) if with_records else None))
         return results
@@ -225,7 +234,7 @@ class Translator:
 
     @cached_property
     def _reader(self) -> Reader:
-        return Reader(*self._sides, self.lexicon)
+        return Reader(*self._sides, self.lexicon, self.languages.source)
 
     @cached_property
     def _language(self) -> Language:
@@ -242,6 +251,12 @@ class Translator:
             for _, tokens, *_ in line.sentences:
                 notices.count_unknown(line.number, tokens, self.setting.source.encode(tokens))
 
+    def _sources(self, sentences: Sequence[list[str]]) -> list[Source]:
+        ids = map(self.setting.source.encode, sentences)
+        if self.setting.needs_trees and isinstance(self.source, Parse):
+            return list(map(Source, ids, self.source.trees(sentences)))
+        return list(map(Source, ids))
+
     def _search(
         self,
         sentences: Iterable[Sentence],
@@ -250,7 +265,8 @@ class Translator:
         notices: Notices,
         with_attention: bool = False,
     ) -> list[Translation]:
-        sources = [(s.tokens, Source(self.setting.source.encode(s.tokens))) for s in sentences]
+        tokens = [sentence.tokens for sentence in sentences]
+        sources = list(zip(tokens, self._sources(tokens), strict=True))
         finder = self._reader.finder
         look_up = partial(finder.noun_for, can_write=self._sides[1].can_read) if finder else None
         asked = options, with_attention, count, look_up, notices
@@ -262,7 +278,7 @@ class Translator:
     ) -> list[_Candidate]:
         candidates = []
         for tokens, cost in translation.ranked:
-            text, words, faults = write(sentence, tokens, self.target.over_words, self._language)
+            text, words, faults = write(sentence, tokens, self.target, self._language)
             if not self._reader.marker.has_slots:  # or search has charged for them
                 cost += EARLY_END_COST * faults
             rank = cost / (len(tokens) + 1) if options.length_normalized else cost
@@ -273,14 +289,15 @@ class Translator:
         """Sentence by sentence, as in translating, if both sides have as many; else as a whole."""
         if not line.sentences:
             return []
-        sources, targets = line.sentences, JAPANESE_SENTENCE.findall(translation)
+        split = split_sentences if self.target.spaced else split_japanese_sentences
+        sources, targets = line.sentences, split(translation)
         if len(targets) != len(sources):
             tokens = [token for sentence in sources for token in sentence.tokens]
             marks = [mark for sentence in sources for mark in sentence.marks]
             sources, targets = [Sentence(line.text, tokens, marks)], [translation]
         return [
             Example(
-                Source(self.setting.source.encode(source.tokens)),
+                self._sources([source.tokens])[0],
                 self.setting.target.encode(
                     mark_translation(self._language, self.target, target, source.marks)
                 ),
@@ -295,15 +312,15 @@ def _unpickled(
     setting: Setting,
     source: Segmenter,
     target: Segmenter,
-    search: SearchOptions,
-    lexicon: Lexicon | None = None,
+    *rest: Any,
 ) -> Translator:
-    device, models = choose_gpu(gpu, gpu), [setting.build() for _ in weights]
+    with blank_weights():
+        device, models = choose_gpu(gpu, gpu), [setting.build() for _ in weights]
     for model, arrays in zip(models, weights, strict=True):
         NpzDeserializer(arrays).load(model)
         if device is not None:
             model.to_gpu(device)
-    return Translator(models[0], setting, source, target, models[1:], search, lexicon)
+    return Translator(models[0], setting, source, target, models[1:], *rest)
 
 
 def _distinct(candidates: Iterable[_Candidate]) -> list[_Candidate]:
@@ -314,14 +331,14 @@ def _distinct(candidates: Iterable[_Candidate]) -> list[_Candidate]:
     return list(best.values())
 
 
-def _best_joined(choices: Sequence[list[_Candidate]], count: int) -> list[Scored]:
+def _best_joined(choices: Sequence[list[_Candidate]], count: int, spaced: bool) -> list[Scored]:
     """The best ways to take one candidate for each sentence of a line."""
+    joined = "{} {}".format if spaced else side_by_side
     best = choices[0][:count]
     for candidates in choices[1:]:
         pairs = heapq.nsmallest(count, product(best, candidates), lambda p: p[0].rank + p[1].rank)
         best = _distinct(
-            _Candidate(a.rank + b.rank, a.cost + b.cost, side_by_side(a.text, b.text))
-            for a, b in pairs
+            _Candidate(a.rank + b.rank, a.cost + b.cost, joined(a.text, b.text)) for a, b in pairs
         )
     return [Scored(candidate.text, -candidate.cost) for candidate in best]
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from unkmt.decoding.reading import Line, Sentence, with_texts
-from unkmt.text.spacing import natural_text
+from unkmt.text.segmenters import Segmenter
 from unkmt.text.unknown import UNKNOWN
 from unkmt.text.unseen.language import Language
 from unkmt.text.unseen.terms import Term
@@ -29,8 +29,10 @@ class Written(NamedTuple):
     faults: int = 0  # marks that the model left out, or repeated
 
 
-def write(sentence: Sentence, tokens: Sequence[str], over_words: bool, target: Language) -> Written:
-    text = natural_text(tokens, sentence.text, over_words)
+def write(
+    sentence: Sentence, tokens: Sequence[str], segmenter: Segmenter, target: Language
+) -> Written:
+    text = segmenter.text(tokens, sentence.text)
     if not sentence.marks:
         return Written(text, [])
     any_mark = "|".join({re.escape(mark.target) for mark in sentence.marks})

@@ -77,6 +77,7 @@ class Group:
             "margins": {
                 metric: e.margin for metric, e in self.estimates.get(run.label, {}).items()
             },
+            "unseen": run.result.get("unseen"),
             "dev_sentence_loss": run.result["dev_sentence_loss"],
             "comparable_with_thesis": not run.differences,
             "published": figures,

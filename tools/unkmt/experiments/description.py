@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import msgspec
 
-from unkmt.text.languages import is_japanese
+from unkmt.text.languages import Languages, is_japanese
 from unkmt.text.vocabulary import THRESHOLD
 
 Options = Mapping[str, Any]  # a command's flags, such as {"batch_size": 32}; None leaves one out
@@ -23,6 +23,7 @@ TREATMENTS: dict[str, Options] = {
     "copy": {"copy_unk": True},
     "dictionary": {"unk_dictionary": DICTIONARY},
 }
+UNSEEN = ("dictionary", "corpus", "off")  # what fills the slots that stand for unseen words
 _SAME_RATES = {"Adam", "Muon"}
 
 
@@ -47,12 +48,17 @@ class Experiment:
     rate_to_zero: bool = False  # at the last epoch, whichever that is
     models: int = 1  # in the ensemble
     learns_dictionary: bool = False
+    unseen: str = "off"  # of UNSEEN
     network: Path | None = None  # a copy of LSTMEncDecAttn.py
-    parent: Path | None = None  # the translator.json of a model to fine-tune
+    parent: Path | None = None  # the run to fine-tune; `training` names its weights
 
     @property
     def epochs(self) -> int:
         return self.training["epoch"]
+
+    @property
+    def languages(self) -> Languages:
+        return Languages(self.source.language, self.target.language)
 
     @property
     def training_flags(self) -> dict[str, Any]:
@@ -65,6 +71,20 @@ class Experiment:
         """Whether its segmenter keeps spaces. As in the thesis, an English source's does not."""
         by_mecab = is_japanese(side.language) or (side is self.source and side.language == "en")
         return not by_mecab and side.segmenter in SEGMENTERS
+
+    def fault(self) -> str | None:
+        """Why it cannot be run, if it cannot."""
+        segmenters = self.source.segmenter, self.target.segmenter
+        if self.source.segmenter in PARSERS and (self.source.language, self.unseen) != (
+            "en",
+            "off",
+        ):
+            return "spaCy's trees need an English source, and --unseen off"
+        if self.training.get("encoder", "").endswith("tree") and segmenters[0] not in PARSERS:
+            return "a tree encoder needs --source parse"
+        if "init_model" in self.training and not self.parent and set(segmenters) & set(LEARNT):
+            return "-M needs its model's own subwords: run `unkmt pack` on it, and use --from"
+        return None
 
     def changed(self, **changes: Any) -> Self:
         """Like `replace`, but a mapping changes only the entries or fields that it names."""

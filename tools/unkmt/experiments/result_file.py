@@ -10,7 +10,14 @@ from unkmt.decoding.search import SearchOptions
 from unkmt.experiments import presets, published
 from unkmt.experiments.description import LEARNT, Experiment, Options
 from unkmt.experiments.finished_runs import HISTORY, RESULT, load_run
-from unkmt.experiments.stored import FORMAT_VERSION, CorpusRecord, StageRecord, TrainingHistory
+from unkmt.experiments.stages import CHECKS, has_checks
+from unkmt.experiments.stored import (
+    FORMAT_VERSION,
+    Checks,
+    CorpusRecord,
+    StageRecord,
+    TrainingHistory,
+)
 from unkmt.system.files import read_json
 from unkmt.text.corpus import HELD_OUT, RECORD
 from unkmt.training.options import TrainingOptions
@@ -39,7 +46,9 @@ def build_result(folder: Path, experiment: Experiment) -> dict[str, Any]:
         "dev_sentence_loss": last.get("dev_sentence_loss"),
         "epochs": last.get("epoch", 0),
         "training_seconds": round(sum(entry.get("seconds") or 0 for entry in epochs), 1),
-        "languages": [experiment.source.language, experiment.target.language],
+        "languages": list(experiment.languages),
+        "network": history.get("network"),
+        "parent": _parent(experiment, history),
         "preparation": _preparation(experiment),
         "settings": history["settings"] | ({"epoch": wanted} if wanted else {}) | files,
         "search": _search(experiment),
@@ -48,6 +57,8 @@ def build_result(folder: Path, experiment: Experiment) -> dict[str, Any]:
         "hardware": _hardware(history),
         "seconds": {name: round(stage.get("seconds", 0), 1) for name, stage in stages.items()},
     }
+    if has_checks(experiment) and (folder / CHECKS).exists():
+        result["unseen"] = read_json(folder / CHECKS, Checks)
     result |= load_run(folder, result).scores
     return _judged(result, _differences_from_thesis(result))
 
@@ -69,12 +80,17 @@ def _judged(result: dict[str, Any], differences: list[str]) -> dict[str, Any]:
 
 
 def _preparation(experiment: Experiment) -> dict[str, Any]:
-    settings: dict[str, Any] = {}
+    settings: dict[str, Any] = {"unseen": experiment.unseen}
     for role, side in ("source", experiment.source), ("target", experiment.target):
         settings[f"{role}_segmenter"] = side.segmenter
         settings[f"{role}_threshold"] = side.threshold
         settings[f"{role}_merges"] = side.merges if side.segmenter in LEARNT else None
     return settings
+
+
+def _parent(experiment: Experiment, history: dict[str, Any]) -> dict[str, Any] | None:
+    weights = history.get("initial_model")
+    return weights and {"run": experiment.parent and experiment.parent.name, **weights}
 
 
 def _search(experiment: Experiment) -> dict[str, Any]:
@@ -91,6 +107,7 @@ def _differences_from_thesis(result: dict[str, Any]) -> list[str]:
     training = {**asdict(TrainingOptions()), "encoder": "bidirectional", **thesis.training}
     return [
         *["not the pinned Tanaka corpus"] * (not result["corpus"]["pinned"]),
+        *["its network is not the thesis's"] * (not (result["network"] or {}).get("is_thesis")),
         *_departures(result["corpus"]["options"], {"dev_size": HELD_OUT, "test_size": HELD_OUT}),
         *_departures(result["preparation"], _preparation(thesis)),
         *_departures(result["settings"], training),

@@ -42,7 +42,8 @@ def by_experiment(runs: Sequence[Run]) -> list[Seeds]:
     for run in runs:
         settings = run.result["settings"] | run.result["search"] | run.result.get("preparation", {})
         seed = run.name, settings.pop("random_seed", None)
-        experiment = SEED.sub("", run.name), json.dumps(settings, sort_keys=True)
+        origin = [(run.result.get(part) or {}).get("sha256") for part in ("network", "parent")]
+        experiment = SEED.sub("", run.name), json.dumps([settings, origin], sort_keys=True)
         repeats[experiment, seed] += 1
         alike[*experiment, repeats[experiment, seed]].append(run)
     names = Counter(name for name, *_ in alike)

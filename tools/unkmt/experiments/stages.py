@@ -7,12 +7,15 @@ from pathlib import Path
 
 from unkmt.experiments.description import DICTIONARY, LEARNT, Experiment, Options, Side
 from unkmt.text.corpus import PARTS, RECORD
+from unkmt.text.corpus_splits import split_files
+from unkmt.text.languages import ENGLISH_TO_JAPANESE
 
 Word = str | Path  # a Path is a file, and its content counts
 BPE_DROPOUT = 0.1
 MODEL = Path("model/model")
 OUTPUT, ATTENTION = Path("test.out"), Path("test.attention.jsonl")
 MANIFEST = MODEL.with_name("translator.json")
+LEXICON, CHECKS = Path("text/lexicon.tsv"), Path("unseen.json")
 _SHORT = {"embed_dim": "-D", "hidden_dim": "-H", "num_rnn_layers": "-N"}  # as in appendix B
 
 
@@ -31,18 +34,28 @@ class Stage:
 
 
 def stages(experiment: Experiment) -> Iterator[Stage]:
+    sides = experiment.source, experiment.target
     yield _split(experiment)
-    for side in experiment.source, experiment.target:
-        yield from _segment(experiment, side)
-    for side in experiment.source, experiment.target:
-        if not _has_own_vocabulary(side):
-            yield _vocabulary(side)
+    yield from (_learn(experiment, side) for side in sides if side.segmenter in LEARNT)
+    if experiment.unseen == "off":
+        yield from (_segment(experiment, side, part) for side in sides for part in PARTS)
+    else:
+        yield _lexicon(experiment)
+        yield from (_mark(experiment, part) for part in ("train", "dev"))
+    yield from (_vocabulary(side) for side in sides if not _has_own_vocabulary(experiment, side))
     for member in *range(1, experiment.models), 0:
         yield _train(experiment, member)
     if experiment.learns_dictionary:
         yield _dictionary(experiment)
     yield _pack(experiment)
     yield _translate(experiment)
+    if has_checks(experiment):
+        yield _by_translator(experiment, "unseen", ["-o", CHECKS], CHECKS)
+
+
+def has_checks(experiment: Experiment) -> bool:
+    """Whether the sentences of `unkmt unseen`, which are raw English, suit it."""
+    return experiment.languages == ENGLISH_TO_JAPANESE and experiment.source.segmenter != "tokens"
 
 
 def result_command(experiment: Experiment) -> list[Word]:
@@ -62,7 +75,7 @@ def flags(options: Options) -> list[Word]:
     return words
 
 
-def network_file() -> Path:
+def _stock_network() -> Path:
     spec = importlib.util.find_spec("LSTMEncDecAttn")
     assert spec and spec.origin
     return Path(spec.origin)
@@ -70,7 +83,7 @@ def network_file() -> Path:
 
 def _appendix(script: str, *otherwise: str) -> list[Word]:
     """The thesis's script in a checkout, and in an installed package the command that it calls."""
-    path = network_file().with_name("appendix") / script
+    path = _stock_network().with_name("appendix") / script
     return ["python", path] if path.is_file() else ["unkmt", *otherwise]
 
 
@@ -86,59 +99,96 @@ def _trees(part: str) -> Path:
     return Path(f"text/{part}.trees")
 
 
-def _segmenter(side: Side) -> Word:
+def _segmenter(experiment: Experiment, side: Side) -> Word:
     """As `unkmt pack` takes it."""
-    learnt = side.segmenter in LEARNT
-    return Path(f"text/segmenter.{side.language}.json") if learnt else side.segmenter
+    if side.segmenter in LEARNT:
+        return Path(f"text/segmenter.{side.language}.json")
+    return "spaced-" * experiment.is_spaced(side) + side.segmenter
 
 
-def _has_own_vocabulary(side: Side) -> bool:
+def _segmenters(experiment: Experiment) -> dict[str, Word]:
+    sides = {"source": experiment.source, "target": experiment.target}
+    return {role: _segmenter(experiment, side) for role, side in sides.items()}
+
+
+def _has_own_vocabulary(experiment: Experiment, side: Side) -> bool:
     """Bytes and BPE-dropout need tokens that the training text may lack."""
-    return side.segmenter.startswith(("unigram", "bpe-dropout"))
+    return side.segmenter.startswith(("unigram", "bpe-dropout")) and not experiment.parent
+
+
+def _languages(experiment: Experiment) -> Options:
+    return (
+        {} if experiment.languages == ENGLISH_TO_JAPANESE else {"languages": experiment.languages}
+    )
 
 
 def _split(experiment: Experiment) -> Stage:
     raw = [_raw(part, side) for part in PARTS for side in (experiment.source, experiment.target)]
     given = experiment.corpus.get("splits")
-    reads = sorted(path for part in PARTS for path in given.glob(f"{part}.*")) if given else []
-    command = ["unkmt", "corpus", "--out", "corpus", *flags(experiment.corpus)]
+    reads = split_files(given, experiment.languages) if given else []
+    options = {"out": "corpus", **_languages(experiment), **experiment.corpus}
+    command = ["unkmt", "corpus", *flags(options)]
     return Stage("corpus", "text", command, [*raw, Path("corpus", RECORD)], reads)
 
 
-def _segment(experiment: Experiment, side: Side) -> Iterator[Stage]:
-    kind = side.segmenter.partition("-")[0]
-    program: list[Word] = ["unkmt", "segment", kind]
-    if side.segmenter in LEARNT:
-        yield _learn(experiment, side, program)
-        program = [*program, "--model", _segmenter(side)]
-    elif kind == "chars":
-        program = _appendix("split_chars.py", "segment", kind)
-    for part in PARTS:
-        raw, text = _raw(part, side), _text(part, side)
-        if kind == "parse":
-            command: list[Word] = ["unkmt", "parse", raw, "--tokens", text, "-o", _trees(part)]
-            command += ["--whole"] * side.segmenter.endswith("whole")
-            yield Stage(f"parse-{part}", "text", command, [text, _trees(part)])
-        else:
-            name = f"segment-{part}-{side.language}"
-            yield Stage(name, "text", [*program, raw, "-o", text], [text])
-
-
-def _learn(experiment: Experiment, side: Side, program: list[Word]) -> Stage:
-    texts, model = [_raw("train", side)], Path(_segmenter(side))
-    if side.segmenter in ("bpe", "bpe-dropout"):  # on both languages, as in the thesis
-        other = experiment.source if side is experiment.target else experiment.target
-        texts.append(_raw("train", other))
-    vocabulary = [_text("vocab", side)] * _has_own_vocabulary(side)
+def _learn(experiment: Experiment, side: Side) -> Stage:
+    name, model = f"learn-{side.language}", Path(_segmenter(experiment, side))
+    other = experiment.source if side is experiment.target else experiment.target
+    if experiment.parent:
+        role = "target" if side is experiment.target else "source"
+        command: list[Word] = ["unkmt", "unpack", experiment.parent, role, "-o", model]
+        return Stage(name, "text", command, [model], [_parents(experiment, MANIFEST.name)])
+    on_both = side.segmenter in ("bpe", "bpe-dropout")  # as in the thesis
+    vocabulary = [_text("vocab", side)] * _has_own_vocabulary(experiment, side)
     options = {
-        "learn": texts,
+        "learn": [_raw("train", side), *[_raw("train", other)] * on_both],
         "over_words": side.segmenter.endswith("-words") or None,
+        "spaced": experiment.is_spaced(side) or None,
         "merges": side.merges,
         "threshold": side.threshold,
         "model": model,
         "vocabulary": vocabulary,
+        "slots": bool(vocabulary and experiment.unseen != "off") or None,
     }
-    return Stage(f"learn-{side.language}", "text", program + flags(options), [model, *vocabulary])
+    command = ["unkmt", "segment", side.segmenter.partition("-")[0], *flags(options)]
+    return Stage(name, "text", command, [model, *vocabulary])
+
+
+def _parents(experiment: Experiment, name: str) -> Path:
+    return experiment.training["init_model"].with_name(name)
+
+
+def _segment(experiment: Experiment, side: Side, part: str) -> Stage:
+    kind, raw, text = side.segmenter.partition("-")[0], _raw(part, side), _text(part, side)
+    if kind == "parse":
+        command: list[Word] = ["unkmt", "parse", raw, "--tokens", text, "-o", _trees(part)]
+        command += ["--whole"] * side.segmenter.endswith("whole")
+        return Stage(f"parse-{part}", "text", command, [text, _trees(part)])
+    command = ["unkmt", "segment", kind]
+    if side.segmenter in LEARNT:
+        command += ["--model", _segmenter(experiment, side)]
+    elif experiment.is_spaced(side):
+        command += ["--spaced"]
+    elif kind == "chars":
+        command = _appendix("split_chars.py", "segment", kind)
+    return Stage(f"segment-{part}-{side.language}", "text", [*command, raw, "-o", text], [text])
+
+
+def _lexicon(experiment: Experiment) -> Stage:
+    texts = [_raw("train", side) for side in (experiment.source, experiment.target)]
+    options = {
+        "jmdict": None if experiment.unseen == "dictionary" else False,
+        "parent": experiment.parent and _parents(experiment, LEXICON.name),
+    }
+    command = ["unkmt", "lexicon", *texts, *flags(options), "-o", LEXICON]
+    return Stage("lexicon", "text", command, [LEXICON])
+
+
+def _mark(experiment: Experiment, part: str) -> Stage:
+    sides = experiment.source, experiment.target
+    raw, texts = ([path(part, side) for side in sides] for path in (_raw, _text))
+    command = ["unkmt", "mark", *flags({"lexicon": LEXICON, **_segmenters(experiment)}), *raw]
+    return Stage(f"mark-{part}", "text", [*command, "-o", *texts], texts)
 
 
 def _vocabulary(side: Side) -> Stage:
@@ -160,6 +210,10 @@ def _device(experiment: Experiment) -> Options:
     return {name: experiment.training.get(name, -1) for name in ("gpu_enc", "gpu_dec")}
 
 
+def _network(experiment: Experiment) -> list[Word]:
+    return ["python", experiment.network or _stock_network()]
+
+
 def _reads_trees(experiment: Experiment) -> bool:
     return experiment.training.get("encoder", "").endswith("tree")
 
@@ -173,10 +227,13 @@ def _train(experiment: Experiment, member: int) -> Stage:
         options |= {"enc_tree_file": _trees("train"), "enc_devel_tree_file": _trees("dev")}
     for end, side in sides.items():
         if side.segmenter == "bpe-dropout":
-            options |= {"bpe_dropout": BPE_DROPOUT, f"{end}_bpe_model": _segmenter(side)}
+            options |= {
+                "bpe_dropout": BPE_DROPOUT,
+                f"{end}_bpe_model": _segmenter(experiment, side),
+            }
     options |= experiment.training_flags | ({"random_seed": member} if member else {})
     prefix = _prefix(member)
-    command = ["python", network_file(), "-V2", "-T", "train", *flags(options), "-O", prefix]
+    command = [*_network(experiment), "-V2", "-T", "train", *flags(options), "-O", prefix]
     makes = [Path(f"{prefix}.setting"), Path(f"{prefix}.history.json")]
     name = f"train-{member}" if member else "train"
     return Stage(name, "model", command, [*makes, _weights(experiment, member)])
@@ -188,25 +245,55 @@ def _dictionary(experiment: Experiment) -> Stage:
     return Stage("dictionary", "test", command, [DICTIONARY])
 
 
-def _search(experiment: Experiment) -> list[Word]:
-    partners = [_weights(experiment, member) for member in range(1, experiment.models)]
-    return flags({"ensemble": partners, **experiment.search})
+def _partners(experiment: Experiment) -> Options:
+    own = [_weights(experiment, member) for member in range(1, experiment.models)]
+    return {"ensemble": experiment.search.get("ensemble", own)}
 
 
 def _pack(experiment: Experiment) -> Stage:
-    options = {"source": _segmenter(experiment.source), "target": _segmenter(experiment.target)}
-    command = ["unkmt", "pack", _weights(experiment), *flags(options), *_search(experiment)]
-    return Stage("pack", "model", command, [MANIFEST], [MODEL.with_suffix(".setting")])
+    has_slots = experiment.unseen != "off"
+    options = {
+        **_segmenters(experiment),
+        **_languages(experiment),
+        "lexicon": LEXICON if has_slots else None,
+        "network": experiment.network,
+        **experiment.search,
+        **_partners(experiment),
+    }
+    command = ["unkmt", "pack", _weights(experiment), *flags(options)]
+    makes = [MANIFEST, *[MANIFEST.with_name(LEXICON.name)] * has_slots]
+    return Stage("pack", "model", command, makes, [MODEL.with_suffix(".setting")])
+
+
+def _by_translator(experiment: Experiment, name: str, words: list[Word], *makes: Path) -> Stage:
+    """A stage that runs the packed model on raw text."""
+    gpu = _device(experiment)["gpu_dec"]
+    options = {"gpu": gpu if gpu >= 0 else None, "network": experiment.network, **experiment.search}
+    command = ["unkmt", name, str(MODEL.parent), *words, *flags(options | {"ensemble": None})]
+    reads = [MANIFEST, _weights(experiment), *_partners(experiment)["ensemble"], _stock_network()]
+    return Stage(name, "test", command, makes, reads)
 
 
 def _translate(experiment: Experiment) -> Stage:
+    """Appendix B's command, unless the output needs more than joining."""
+    if experiment.unseen != "off" or experiment.is_spaced(experiment.target):
+        words: list[Word] = [
+            _raw("test", experiment.source),
+            "-o",
+            OUTPUT,
+            "--attention-file",
+            ATTENTION,
+        ]
+        return _by_translator(experiment, "translate", words, OUTPUT, ATTENTION)
     options = {
         **_device(experiment),
         "enc_data_file": _text("test", experiment.source),
         "enc_tree_file": _trees("test") if _reads_trees(experiment) else None,
         "init_model": _weights(experiment),
         "setting": MODEL.with_suffix(".setting"),
+        **experiment.search,
+        **_partners(experiment),
     }
-    command = ["python", network_file(), "-T", "test", *flags(options), *_search(experiment)]
+    command = [*_network(experiment), "-T", "test", *flags(options)]
     command += ["-O", OUTPUT, "--attention-file", ATTENTION]
     return Stage("translate", "test", command, [OUTPUT, ATTENTION])

@@ -9,6 +9,7 @@ from unkmt.experiments.published import NAME
 
 FORMAT_VERSION = 1
 Finite = Annotated[float, Meta(ge=0, le=sys.float_info.max)]
+Checks = dict[str, tuple[int, int]]  # by kind of unseen word: right, and all
 Language = Annotated[str, Meta(pattern=r"^[A-Za-z0-9_-]+\Z")]
 
 
@@ -23,7 +24,13 @@ class Curve(TypedDict):
     epochs: list[Epoch]
 
 
+class Hashed(TypedDict):
+    sha256: str
+
+
 class TrainingHistory(Curve):
+    network: NotRequired[Hashed]
+    initial_model: NotRequired[Hashed | None]
     settings: dict[str, Any]
 
 
@@ -60,10 +67,13 @@ class Result(TypedDict):
     chrf: float
     ribes: float
     sacrebleu: NotRequired[float | None]
-    unseen: NotRequired[dict[str, tuple[int, int]]]
+    unseen: NotRequired[Checks]
     epochs: int
     dev_sentence_loss: NotRequired[Finite | None]
     languages: NotRequired[tuple[Language, Language]]
+    network: NotRequired[Hashed | None]
+    parent: NotRequired[Hashed | None]
+    preparation: NotRequired[dict[str, Any]]
     settings: Settings
     search: dict[str, Any]
     corpus: CorpusRecord

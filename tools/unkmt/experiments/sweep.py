@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 
 from unkmt.errors import UserError
-from unkmt.experiments.description import PLAIN, Experiment
+from unkmt.experiments.description import LEARNT, Experiment
 from unkmt.experiments.finished_runs import RESULT
 from unkmt.experiments.pipeline import Failed, Job, Pipeline, claim, with_treatments
 from unkmt.experiments.seeds import SEED
@@ -21,9 +21,9 @@ LOG = "log.txt"
 def grid_name(experiment: Experiment) -> str:
     """Such as `words-t3` or `bpe-m2000-t3-from-unigram-best`."""
     source, target = experiment.source, experiment.target
-    plain = source.segmenter in PLAIN and target.segmenter in PLAIN
+    learns = not experiment.parent and {source.segmenter, target.segmenter} & set(LEARNT)
     return (
-        f"{target.segmenter}{f'-m{target.merges}' * (not plain)}-t{target.threshold}"
+        f"{target.segmenter}{f'-m{target.merges}' * bool(learns)}-t{target.threshold}"
         + f"-from-{source.segmenter}" * (source.segmenter != "words")
         + f"-{experiment.style}" * (experiment.style != "pattern")
     )

@@ -17,6 +17,7 @@ OPENERS = (
     "what who why how where when but and so then if in is are do does did can let please"
 )
 
+_JAPANESE_SENTENCE = re.compile(r"(?:「[^「」]*」|.)+?(?:[。！？!?]+[」』）)]*|$)")
 _INNER_STOP = re.compile(r"[.?!]\S* ")
 _UNSPACED = re.compile(r"(?<=[a-z]{2}[.?!])(?=[A-Z][a-z']*[ ,])|(?<=[a-z]{2}[?!])(?=[A-Z])")
 _INITIALS = re.compile(r"\b(?:[^\W\d_]\.){2,}")
@@ -38,6 +39,11 @@ def split_sentences(line: str) -> list[str]:
         is_quoting = line.count('"') % 2 == 0 and sentence.count('"') % 2 == 1
         sentences.append(sentence + '"' * is_quoting)
     return sentences
+
+
+def split_japanese_sentences(line: str) -> list[str]:
+    """A quotation stays whole."""
+    return [sentence.strip() for sentence in _JAPANESE_SENTENCE.findall(line) if sentence.strip()]
 
 
 def _joined(line: str) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""English as people type and paste it, respelt as the text that a model was trained on.
+"""Text as people type and paste it, respelt as the text that a model was trained on.
 
 A vocabulary lists its tokens by falling frequency. That is all that is known of the training
 text here, so any stored model will do.
@@ -7,11 +7,12 @@ text here, so any stored model will do.
 import math
 import re
 import unicodedata
-from functools import cache
+from functools import cache, partial
 
 import regex
 
 from unkmt.text.segmenters import Segmenter
+from unkmt.text.sentences import split_japanese_sentences, split_sentences
 from unkmt.text.vocabulary import SPECIALS, UNK, Vocabulary
 
 _INVISIBLE = regex.compile(
@@ -60,17 +61,23 @@ def plain_characters(line: str) -> str:
 
 
 class Speller:
+    """For a language with spaces and capitals."""
+
+    plain = staticmethod(plain_characters)
+    sentences = staticmethod(split_sentences)
+    _plain_character = staticmethod(_plain)
+
     def __init__(self, segmenter: Segmenter, vocabulary: Vocabulary) -> None:
         self._segmenter, self._vocabulary = segmenter, vocabulary
         tokens = vocabulary.tokens[len(SPECIALS) :]
         # A model that was trained on curly apostrophes must get those.
         self._usual_form: dict[str, str] = {}
         for character in dict.fromkeys("".join(tokens)):
-            if len(plain := _plain(character)) == 1 and plain not in ' "':
+            if len(plain := self._plain_character(character)) == 1 and plain not in ' "':
                 self._usual_form.setdefault(plain, character)
         self._has_curly_quotes = self._cost("“") < self._cost('"')
         self._usual_case = {token.lower(): token for token in reversed(tokens)}
-        self._commonest = [_plain(token[0]) for token in tokens[:FULL_STOP_RANK]]
+        self._commonest = [self._plain_character(token[0]) for token in tokens[:FULL_STOP_RANK]]
 
     def tokens(self, sentence: str) -> list[str]:
         """Of one sentence in plain characters."""
@@ -130,6 +137,23 @@ class Speller:
         """-log p but for a constant, by Zipf's law: frequency falls as 1 / rank."""
         ranks = self._vocabulary.encode(self._segmenter.segment(word))
         return math.inf if UNK in ranks else sum(map(math.log, ranks))
+
+
+class JapaneseSpeller(Speller):
+    """Only widths are respelt: Japanese keeps its own punctuation."""
+
+    sentences = staticmethod(split_japanese_sentences)
+    _plain_character = staticmethod(cache(partial(unicodedata.normalize, "NFKC")))
+
+    @staticmethod
+    def plain(line: str) -> str:
+        return " ".join(unicodedata.normalize("NFKC", visible(line)).split())
+
+    def cased(self, sentence: str) -> str:
+        return sentence
+
+    def missing_stop(self, sentence: str) -> str:
+        return "。" * (sentence[-1].isalnum() and "。" in self._commonest[:1])
 
 
 def _initials(letters: re.Match[str]) -> str:

@@ -10,10 +10,12 @@ from unkmt.errors import UserError
 from unkmt.model.examples import Example
 from unkmt.text import subwords
 from unkmt.text.segmenters import BPE, load_segmenter
+from unkmt.text.unseen.slots import RESERVED_TOKENS
 from unkmt.text.vocabulary import UNK, Vocabulary
 from unkmt.training.options import TrainingOptions
 
 CHECKED_SENTENCES = 200
+_WHOLE = frozenset(RESERVED_TOKENS)
 
 
 @dataclass(frozen=True)
@@ -36,8 +38,10 @@ class Resegmenter:
         return side
 
     def sample(self, ids: Sequence[int], dropout: float) -> Sequence[int]:
-        words = subwords.words(self.vocabulary.decode(ids))
-        return self.vocabulary.encode(t for w in words for t in self.bpe.segment_word(w, dropout))
+        tokens = []
+        for word in subwords.words(self.vocabulary.decode(ids)):
+            tokens += [word] if word in _WHOLE else self.bpe.segment_word(word, dropout)
+        return self.vocabulary.encode(tokens)
 
 
 def resampled(

@@ -20,10 +20,11 @@ _DECODED = r"test\.out|test\.attention\.jsonl"
 # All that any recipe writes, by subfolder.
 _RUN_FILES = {
     "corpus": rf"{_SPLIT}|corpus\.json",
-    "text": rf"(train|dev|test|vocab)\.({LANGUAGE}|trees)|(bpe|segmenter\.{LANGUAGE})\.json",
+    "text": rf"(train|dev|test|vocab)\.({LANGUAGE}|trees)|lexicon\.tsv"
+    rf"|(bpe|segmenter\.{LANGUAGE})\.json",
     "stages": r".+\.json",
-    "model": r"model(-\d+)?\.(setting|checkpoint|history\.json|epoch\d+)|translator\.json",
-    "": rf"{_DECODED}|result\.json",
+    "model": r"model(-\d+)?\.(setting|checkpoint|history\.json|epoch\d+)|translator\.json|lexicon\.tsv",
+    "": rf"{_DECODED}|(result|unseen)\.json",
 }
 
 

@@ -5,7 +5,7 @@ import re
 from toy import ROOT, SCRIPT
 
 MAIN = 'if __name__ == "__main__":'
-MANUAL = (ROOT / "docs/model.md").read_text(encoding="utf-8")
+MANUAL = "".join((ROOT / f"docs/{page}.md").read_text("utf-8") for page in ("model", "extending"))
 
 
 def from_manual(word):

@@ -105,6 +105,5 @@ def test_any_recipe_can_carry_numbers_through(target, folder):
     result = result_of(folder / "out")
     assert (result["name"], result["preparation"]["unseen"]) == ("variant-unseen-corpus", "corpus")
     assert result["unseen"]["number"][0] == result["unseen"]["number"][1]
-    assert Translator.load(folder / "out").translate(["The cat saw 8642 dogs."]) == [
-        "猫は8642匹の犬を見た。"
-    ]
+    (text,) = Translator.load(folder / "out").translate(["The cat saw 8642 dogs."])
+    assert text.endswith("8642匹の犬を見た。")

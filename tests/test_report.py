@@ -96,7 +96,8 @@ def test_the_page_follows_the_languages_and_shows_what_rare_words_became(tmp_pat
     write_lines(run / "test.out", ["Th@@ e $UNK$ ￭'s map ￭."] * 40)
     record = {"source": [], "output": [], "attention": {}}
     words = [
-        [{"word": f"<語{n}>", "count": 2, "became": f"word{n}.", "origin": "glossary"}] * (n > 1)
+        [{"source": f"<語{n}>", "reason": "rare", "output": f"word{n}.", "origin": "glossary"}]
+        * (n > 1)
         for n in range(1, 41)
     ]
     write_lines(run / "test.attention.jsonl", (json.dumps(record | {"words": w}) for w in words))
@@ -106,8 +107,12 @@ def test_the_page_follows_the_languages_and_shows_what_rare_words_became(tmp_pat
     assert "The UNK's map." in page.text
     assert {tag["lang"] for tag in page.all("span")} == {"ja"}
     assert {tag["lang"] for tag in page.all("div") if "lang" in tag} == {"en"}
-    assert "<語2>2word2.glossary" in page.text and "語31" in page.text and "語32" not in page.text
-    write_lines(run / "test.attention.jsonl", [json.dumps(record | {"words": [{"count": 1}]})])
+    assert (
+        "<語2>rareword2.glossary" in page.text and "語31" in page.text and "語32" not in page.text
+    )
+    write_lines(
+        run / "test.attention.jsonl", [json.dumps(record | {"words": [{"reason": "rare"}]})]
+    )
     error = unkmt(capsys, "report", run, "-o", tmp_path / "page.html")[0]
     assert "jsonl, line 1: Object missing required field `word`" in error
 

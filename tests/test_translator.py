@@ -156,14 +156,16 @@ def test_a_packed_ensemble_averages_probabilities_and_keeps_its_search(folder, n
     assert network(*test, "--beam-size", 5).replace(" ", "") == texts[0] + "\n"
 
 
-def test_an_ensemble_needs_one_vocabulary_and_one_folder(folder, network):
+def test_an_ensemble_needs_one_vocabulary_and_takes_its_partners_along(folder, network):
     (folder / "v").write_text("猫\t1\n", encoding="utf-8")
     network(*training_flags(folder / "other", "--dec-vocab-file", folder / "v"))
     pack = ["pack", str(folder / "model.epoch20"), "--source", "words", "--target", "words"]
     with pytest.raises(SystemExit, match="other vocabularies"):
         main([*pack, "--ensemble", str(folder / "other.epoch2")])
-    with pytest.raises(SystemExit, match="must be in the folder"):
-        main([*pack, "--ensemble", str(PARITY / "thesis/model.epoch20")])
+    main([*pack, "--ensemble", str(PARITY / "thesis/model.epoch20")])
+    (copy,) = folder.glob("partner-*.epoch0")
+    assert copy.read_bytes() == (PARITY / "thesis/model.epoch20").read_bytes()
+    assert len(Translator.load(folder).partners) == 1
 
 
 def test_a_packed_dictionary_moves_with_the_model(folder, command):

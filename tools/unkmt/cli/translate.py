@@ -122,9 +122,11 @@ def _translations(
         if args.picture and (last := next((x for x in chunk[::-1] if x.sentences), None)):
             from unkmt.report.attention import heat_map
             from unkmt.report.drawing import save
+            from unkmt.report.tree_picture import tree_figure
 
             ((_, record),) = translator.translate_lines([last], 1, Notices(), True, **search)
-            save(heat_map(record or {}, last.text), args.picture)
+            draw = tree_figure if "tree" in (record or {}) else heat_map
+            save(draw(record or {}, last.text), args.picture)
         print(prompt, end="", file=sys.stderr, flush=True)
     notices.say()
 

@@ -47,9 +47,12 @@ def one_record(records: Sequence[Record], words: Sequence[Word]) -> Record:
             [0.0] * before + row + [0.0] * after for row in record["attention"].get("words", [])
         ]
         before += len(record["source"])
-    return {
+    whole: Record = {
         "source": source,
         "output": list(map(str, output)),
         "attention": {"words": rows} if rows else {},
         "words": [word._asdict() for word in words],
     }
+    if len(records) == 1 and "tree" in records[0]:
+        whole |= {part: records[0][part] for part in ("attention", "tree")}
+    return whole

@@ -159,7 +159,8 @@ def load_runs(folders: Iterable[Path]) -> list[Run]:
 def _place(run: Run) -> tuple[int, int, list[str]]:
     """Variants follow the published models, by name, with m500 before m2000."""
     known = [*published.NAMES, run.name].index(run.name)
-    parts = [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", run.name)]
+    name = f"{published.SEED.sub('', run.name)} {run.name}"
+    parts = [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name)]
     return published.SCALES.index(run.scale), known, parts
 
 

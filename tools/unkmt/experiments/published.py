@@ -28,6 +28,7 @@ TREE_MODELS = {
 
 NAMES = (*PATTERNS, *TREE_MODELS)
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._+-]*")  # any other name is a variant's
+SEED = re.compile(r"-s\d+\b")  # in a run's name
 SCALES = ("thesis", "medium", "quick")
 
 

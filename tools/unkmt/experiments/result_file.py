@@ -89,8 +89,10 @@ def _preparation(experiment: Experiment) -> dict[str, Any]:
 
 
 def _parent(experiment: Experiment, history: dict[str, Any]) -> dict[str, Any] | None:
-    weights = history.get("initial_model")
-    return weights and {"run": experiment.parent and experiment.parent.name, **weights}
+    if not (weights := history.get("initial_model")):
+        return None
+    run = experiment.parent and experiment.parent.name
+    return {"run": run, "file": experiment.training.get("init_model"), "sha256": weights["sha256"]}
 
 
 def _search(experiment: Experiment) -> dict[str, Any]:

@@ -1,7 +1,6 @@
 """Runs that differ only in their seed, taken together, and gains that allow for the seed."""
 
 import json
-import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,9 +11,8 @@ import numpy as np
 
 from unkmt.experiments import published, tolerances
 from unkmt.experiments.finished_runs import Run
+from unkmt.experiments.published import SEED
 from unkmt.metrics.significance import Estimate, Figures
-
-SEED = re.compile(r"-s\d+\b")  # in a run's name
 
 
 @dataclass(frozen=True)

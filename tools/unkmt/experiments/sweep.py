@@ -9,7 +9,7 @@ from unkmt.errors import UserError
 from unkmt.experiments.description import LEARNT, Experiment
 from unkmt.experiments.finished_runs import RESULT
 from unkmt.experiments.pipeline import Failed, Job, Pipeline, claim, with_treatments
-from unkmt.experiments.seeds import SEED
+from unkmt.experiments.published import SEED
 from unkmt.system.cores import thread_limit, usable_cores
 from unkmt.system.files import copy_file, exclusive, open_log, read_json
 from unkmt.system.guard import folders

@@ -24,10 +24,10 @@ MAX_RECORD_CHARACTERS = 100_000_000
 class RareWord(msgspec.Struct):
     """An unknown or rare source word, and what the translation made of it."""
 
-    word: str
-    count: int | None = None  # in the training text
-    became: str | None = None
-    origin: str | None = None
+    source: str
+    reason: str
+    output: str
+    origin: str
 
 
 class _RareWords(msgspec.Struct):

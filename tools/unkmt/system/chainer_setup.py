@@ -6,19 +6,22 @@ import types
 import warnings
 from pathlib import Path
 
-import numpy as np
+
+class _BeforeChainer:
+    """An import hook that finds nothing. Through it, only users of Chainer wait for NumPy."""
+
+    def find_spec(self, name: str, *_: object) -> None:
+        if name == "chainer":
+            import numpy as np
+
+            integers = [np.int8, np.int16, np.int32, np.int64]
+            kinds = {"int": integers, "float": [np.float16, np.float32, np.float64]}
+            vars(np).setdefault("sctypes", kinds)  # removed in NumPy 2
 
 
 def prepare() -> None:
     sys.path.insert(0, str(Path(__file__).parents[1] / "_vendor"))  # filled by setup.py
-    # Removed in NumPy 2.
-    vars(np).setdefault(
-        "sctypes",
-        {
-            "int": [np.int8, np.int16, np.int32, np.int64],
-            "float": [np.float16, np.float32, np.float64],
-        },
-    )
+    sys.meta_path.insert(0, _BeforeChainer())  # type: ignore[arg-type]
     # The real module imports pkg_resources and numpy.distutils, which are gone.
     environment_check = types.ModuleType("chainer._environment_check")
     vars(environment_check)["check"] = lambda: None

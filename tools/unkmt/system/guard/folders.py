@@ -23,7 +23,8 @@ _RUN_FILES = {
     "text": rf"(train|dev|test|vocab)\.({LANGUAGE}|trees)|lexicon\.tsv"
     rf"|(bpe|segmenter\.{LANGUAGE})\.json",
     "stages": r".+\.json",
-    "model": r"model(-\d+)?\.(setting|checkpoint|history\.json|epoch\d+)|translator\.json|lexicon\.tsv",
+    "model": r"model(-\d+)?\.(setting|checkpoint|history\.json|epoch\d+)"
+    r"|translator\.json|lexicon\.tsv",
     "": rf"{_DECODED}|(result|unseen)\.json",
 }
 

@@ -39,7 +39,7 @@ class Reader:
         self._segmenter = source.segmenter
         self._speller = (JapaneseSpeller if is_japanese(language) else Speller)(*source)
         self.marker = Marker(source, target)
-        self.finder = lexicon and Finder(lexicon, source.can_read)
+        self.finder = Finder(lexicon, source.can_read) if lexicon else None
 
     def line(self, typed: str, origin: str | Path, number: int, glossary: Glossary | None) -> Line:
         """Refuses a line that is too long, naming `origin` and the line's number."""

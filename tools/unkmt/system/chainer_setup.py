@@ -21,7 +21,7 @@ class _BeforeChainer:
 
 def prepare() -> None:
     sys.path.insert(0, str(Path(__file__).parents[1] / "_vendor"))  # filled by setup.py
-    sys.meta_path.insert(0, _BeforeChainer())  # type: ignore[arg-type]
+    sys.meta_path.insert(0, _BeforeChainer())
     # The real module imports pkg_resources and numpy.distutils, which are gone.
     environment_check = types.ModuleType("chainer._environment_check")
     vars(environment_check)["check"] = lambda: None

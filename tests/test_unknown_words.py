@@ -179,3 +179,5 @@ def test_score_gives_rare_recall_beside_unk(tmp_path, capsys):
 def test_a_dictionary_may_be_a_spreadsheets_csv(tmp_path):
     (tmp_path / "d.csv").write_text('English,Japanese\r\nTom,トム\r\n"1,000",千\r\n', "utf-8-sig")
     assert read_dictionary(tmp_path / "d.csv") == {"Tom": "トム", "1,000": "千"}
+    (tmp_path / "d.csv").write_text("English,Japanese,Remarks\nTom,トム,a name\n", "utf-8")
+    assert read_dictionary(tmp_path / "d.csv") == {"Tom": "トム"}

@@ -144,7 +144,9 @@ def test_a_child_adds_to_its_parent(folder, tmp_path):
     assert child.row("Anna").seen == 12 and "JMdict" in child.header.credit
 
 
-def test_bisection_finds_every_row_and_no_other(tmp_path):
+@pytest.mark.parametrize("block", [1, 7, 40, 2048])
+def test_bisection_finds_every_row_and_no_other(tmp_path, monkeypatch, block):
+    monkeypatch.setattr("unkmt.text.unseen.lexicon.BLOCK", block)
     words = ["a", "a b", "ab", "B", "é", "猫", "z"]
     rows = {word: Row(n, (Entry(f"x {n}", "n", 0.5, "corpus"),)) for n, word in enumerate(words)}
     write_lexicon(tmp_path / "l", Header(), rows)

@@ -94,15 +94,20 @@ def write_dictionary(path: str | Path, dictionary: Mapping[str, str]) -> None:
 
 def read_dictionary(path: str | Path) -> dict[str, str]:
     """`English<TAB>Japanese` lines or CSV in UTF-8, with or without a header."""
-    entries, numbers = [], []
+    entries, numbers = list[tuple[str, str]](), []
     try:
         lines = list(read_lines(path))
     except UserError as error:  # --encoding is the input's, and no remedy here
         raise UserError(re.sub("give its encoding.*", "save it as UTF-8", str(error))) from None
     separator = separator_of(lines)
+    has_header, remarks = False, 0  # further columns that it does not name may be a cut term
     for number, cells in read_rows(path, lines, separator):
         match [unquote(cell) if separator == TAB else cell for cell in cells]:
-            case [source, target, *rest] if source and target and not any(rest):
+            case [source, target, *rest] if not (entries or has_header) and _is_header(
+                source, target
+            ):
+                has_header, remarks = True, len(rest)
+            case [source, target, *rest] if source and target and not any(rest[remarks:]):
                 entries.append((source, target))
                 numbers.append(number)
             case _:
@@ -110,8 +115,6 @@ def read_dictionary(path: str | Path) -> dict[str, str]:
                 raise line_error(
                     path, number, f"expected a word, a tab and its translation, {found}"
                 )
-    if entries and _is_header(*entries[0]):
-        del entries[0], numbers[0]
     if not entries:
         raise UserError(f"{display_name(path)}: the dictionary is empty")
     sources, targets = zip(*entries, strict=True)

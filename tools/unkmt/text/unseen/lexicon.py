@@ -18,6 +18,7 @@ from unkmt.text.lines import line_error, write_lines
 
 FORMAT = "unkmt lexicon 1"
 LONGEST_PHRASE = 3  # words
+BLOCK = 2048  # bytes
 
 
 class Entry(NamedTuple):
@@ -77,12 +78,15 @@ class Lexicon:
     def _find(self, word: str) -> Row:
         wanted, data = word.encode(errors="replace") + b"\t", self.data
 
-        def line_start(at: int) -> bytes:
+        def line_at(at: int) -> bytes:
             start = data.rfind(b"\n", 0, at) + 1
             return data[start : start + len(wanted)]
 
-        at = bisect_left(range(len(data)), wanted, self._start, key=line_start)
-        return self._parse(at)[1] if data.startswith(wanted, at) else Row()
+        # Bisection finds a block, and a plain search, which is quicker on so little, the line.
+        blocks = range(self._start, len(data), BLOCK)
+        end = self._start + BLOCK * bisect_left(blocks, wanted, key=line_at)
+        at = data.find(b"\n" + wanted, max(0, end - BLOCK - 1), end + len(wanted))
+        return self._parse(at + 1)[1] if at >= 0 else Row()
 
     def _parse(self, start: int) -> tuple[str, Row]:
         try:

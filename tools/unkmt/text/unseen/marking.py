@@ -20,8 +20,8 @@ from unkmt.text.unseen.slots import (
 from unkmt.text.unseen.terms import LIKELY, Finder, Term, without_overlaps
 
 # Some uses of known words get slots too, so that slots are learnt in every kind of sentence.
-KNOWN_SHARE = 0.15
-KNOWN_USES = 3  # but about this many of one word at most
+KNOWN_SHARE = 0.05
+KNOWN_USES = 1  # but about this many of one word at most
 SPELT_SHARE = 0.3  # of `two` to `twelve`
 _NO_TOKEN = "\ue000"  # in no vocabulary
 

@@ -80,14 +80,17 @@ def phrases(source: Language, text: str, words: Sequence[Span]) -> Iterator[tupl
 
 
 class Finder:
-    """`is_in_vocabulary` says whether the model can read a word."""
+    """For translating, `is_in_vocabulary` says which words the model can read. Otherwise it is
+    for marking training text, in which known words get slots too, and so need their entries.
+    """
 
     def __init__(
-        self, lexicon: Lexicon, is_in_vocabulary: Callable[[str], bool] = lambda word: True
+        self, lexicon: Lexicon, is_in_vocabulary: Callable[[str], bool] | None = None
     ) -> None:
+        self._is_translating = is_in_vocabulary is not None
         self._row, self._header = lexicon.row, lexicon.header
         self.source, self.target = language(self._header.source), language(self._header.target)
-        self._is_in_vocabulary = lru_cache(50_000)(is_in_vocabulary)
+        self._is_in_vocabulary = lru_cache(50_000)(is_in_vocabulary or (lambda word: True))
         self._word = lru_cache(50_000)(self._look_up)
         self.entries = lru_cache(50_000)(self._entries)
 
@@ -163,6 +166,10 @@ class Finder:
         return Term(number.start, number.end, typed, NUMBER, reason, [entry], number.context)
 
     def _look_up(self, word: str, capital_counts: bool) -> Term:
+        if self._is_translating and (word.islower() or word.lower() in self.source.function_words):
+            seen = self._row(word).seen
+            if seen >= RARE_BELOW and self._is_in_vocabulary(word):  # most words; saves look-ups
+                return Term(0, 0, word, WORD, "known", [Entry(word)], seen=seen)
         key = word
         if not (capital_counts and word[0].isupper() and self.source.capitals_mark_names):
             # `Walruses` at the start, `olga`, `OLGA`: the spelling of which most is known.

@@ -6,5 +6,6 @@ source "$(dirname "$(readlink -f "$0")")/common.sh" || exit
 
 source_side=words # MeCab
 target_side=bpe-words # subwords within MeCab's words
+unseen=dictionary # numbers, names and rare words go through slots, filled from JMdict and the corpus
 
-run best --source "$source_side" --target "$target_side" "$@"
+run best --source "$source_side" --target "$target_side" --unseen "$unseen" "$@"

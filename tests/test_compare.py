@@ -200,5 +200,5 @@ def test_a_run_of_the_old_preset_is_not_held_against_the_new_record(tmp_path, co
     new = make_run(tmp_path / "new", "pattern2", settings=scaled)
     unkmt(capsys, "record", new, "--to", tmp_path / "results")
     status, out = compare(make_run(tmp_path / "old", "pattern2", wrong=80))
-    assert status is None and "attention is not scaled" in out
+    assert status is None and "scale_attention differs" in out
     assert compare(make_run(tmp_path / "worse", "pattern2", wrong=80, settings=scaled))[0]

@@ -216,8 +216,10 @@ def test_subwords_on_both_sides_translate_raw_text(folder):
 
 
 def test_the_best_recipe_packs_its_search_and_ends_its_rate_with_the_last_epoch(folder):
-    recipe(folder, "best", *SMALL)
+    offline = {"XDG_CACHE_HOME": str(folder), "PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(folder)}
+    assert "only what the corpus teaches" in recipe(folder, "best", *SMALL, **offline)
     result = json.loads((folder / "out/result.json").read_bytes())
+    assert result["preparation"]["unseen"] == "corpus"
     assert (result["name"], result["unk"], result["settings"]["lrate_zero_at"]) == ("best", 0, 8)
     assert result["bleu"] > 0.5
     translator = Translator.load(folder / "out")

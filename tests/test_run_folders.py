@@ -107,7 +107,7 @@ def test_other_training_is_refused_with_nothing_touched(folder):
     [
         ("pattern3", "--scale thesis -- -N 1", False),
         ("pattern1", "--", True),
-        ("best", "--", False),
+        ("best", "--", True),
     ],
 )
 def test_a_run_of_release_0_2_0_is_reused_and_never_retrained(

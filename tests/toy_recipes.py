@@ -35,20 +35,20 @@ def corpus_folder(tmp_path):
     return folder
 
 
-def start(folder, name, *options):
+def start(folder, name, *options, **variables):
     command = ["bash", ROOT / f"recipes/run_{name}.sh", "--scale", "quick", "--out", "out"]
     return subprocess.Popen(
         [*command, "--corpus", "my pairs.tsv", *options],
         cwd=folder,
-        env=ENVIRONMENT,
+        env=ENVIRONMENT | variables,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         encoding="utf-8",
     )
 
 
-def recipe(folder, name, *options, succeeds=True):
-    with start(folder, name, *options) as process:
+def recipe(folder, name, *options, succeeds=True, **variables):
+    with start(folder, name, *options, **variables) as process:
         output = process.communicate()[0]
     assert (process.returncode == 0) == succeeds, output
     return output

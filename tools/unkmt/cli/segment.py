@@ -18,7 +18,6 @@ from unkmt.text.lines import (
 from unkmt.text.origins import naming_the_original
 from unkmt.text.segmenters import SEGMENTERS, Segmenter, SpacedWords, load_segmenter, save_segmenter
 from unkmt.text.subword_learning import MERGES, learn_bpe, learn_unigram, network_vocabulary
-from unkmt.text.unseen.slots import RESERVED_TOKENS
 from unkmt.text.vocabulary import THRESHOLD
 
 KINDS = {
@@ -35,7 +34,7 @@ LEARNING_OPTIONS = ("merges", "threshold", "over_words")
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     kinds = parser.add_subparsers(dest="kind", required=True)
-    parser.set_defaults(learn=None, model=None, vocabulary=None, spaced=False, slots=False)
+    parser.set_defaults(learn=None, model=None, vocabulary=None, spaced=False)
     for kind, summary in KINDS.items():
         command = kinds.add_parser(kind, help=summary, description=summary)
         add_filter_arguments(command)
@@ -71,7 +70,6 @@ def _add_learning_arguments(parser: argparse.ArgumentParser) -> None:
         f"unigram: spell rarer characters in bytes (default: {THRESHOLD})",
     )
     group.add_argument("--over-words", action="store_true", help="split into words first")
-    group.add_argument("--slots", action="store_true", help="--vocabulary is for `unkmt mark`")
     group.add_argument(
         "--vocabulary",
         metavar="FILE",
@@ -108,7 +106,6 @@ def _learn(args: argparse.Namespace, options: dict) -> Segmenter:
     save_segmenter(segmenter, args.model)
     if args.vocabulary:
         entries = network_vocabulary(segmenter, target, options.get("threshold", THRESHOLD))
-        entries += [(token, 0) for token in RESERVED_TOKENS if args.slots]
         write_lines(args.vocabulary, (f"{token}\t{count}" for token, count in entries))
     return segmenter
 

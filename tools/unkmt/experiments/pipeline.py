@@ -19,6 +19,7 @@ from unkmt.experiments import presets
 from unkmt.experiments.description import Experiment
 from unkmt.experiments.finished_runs import RESULT
 from unkmt.experiments.stages import MODEL, Stage, Word, flags, result_command, stages
+from unkmt.model.networks import load_network
 from unkmt.system import guard
 from unkmt.system.files import exclusive, read_json, remove, sha256, write_json
 from unkmt.system.guard import Kind, folders
@@ -93,12 +94,14 @@ def claim(jobs: Sequence[Job], overwrite: bool) -> None:
 
 
 def _require_same_training(job: Job) -> None:
+    network = load_network(job.experiment.network)
+    switches = {name: network.defaults.get(name, 0) for name in presets.CHANGED_SINCE}
     with guard.unwatched():  # its files do not thereby become inputs
-        trained = RunFiles(job.folder / MODEL).trained_with() or {}
+        trained = RunFiles(job.folder / MODEL).trained_with(network) or {}
 
     def differing(experiment: Experiment) -> dict[str, Any]:
-        wanted = experiment.training_flags.items()
-        return {k: trained[k] for k, v in wanted if k != "epoch" and trained.get(k, v) != v}
+        wanted = switches | experiment.training_flags
+        return {k: trained[k] for k, v in wanted.items() if k != "epoch" and trained.get(k, v) != v}
 
     if "setting" in job.experiment.training or not (theirs := differing(job.experiment)):
         return  # training itself checks the data and the rest

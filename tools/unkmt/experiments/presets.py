@@ -1,8 +1,8 @@
 """The settings behind every recipe. Flags are named as LSTMEncDecAttn.py names them."""
 
-from typing import Any
+from dataclasses import replace
 
-from unkmt.experiments.description import Experiment, Options
+from unkmt.experiments.description import TREATMENTS, Experiment, Options
 
 # fmt: off
 SELECTION: dict[str, Options] = {
@@ -42,14 +42,11 @@ PATTERN_TRAINING: dict[str, Options] = {
 # The same kind of network, trained as well as we can in a pattern's time: docs/best.md
 
 BEST_SEARCH = THESIS_SEARCH | {"length_normalized": True}
-_BEST = {
-    **_SMALL, "optimizer": "Muon", "scale_embeddings": True, "tie_embeddings": True,
-    "label_smoothing": 0.1,
-}
+_BEST = {**_SMALL, "optimizer": "Muon", "scale_embeddings": True}
 BEST_TRAINING: dict[str, Options] = {
     "thesis": {
-        "embed_dim": 320, "hidden_dim": 320, **_BEST, "lrate": 0.005, "weight_decay": 0.2,
-        "batch_size": 256, "epoch": 11, "dropout_rate": 0.2, "embedding_dropout": 0.1,
+        "embed_dim": 512, "hidden_dim": 512, **_BEST, "lrate": 0.004, "weight_decay": 0.2,
+        "batch_size": 256, "epoch": 18, "dropout_rate": 0.3, "embedding_dropout": 0.2,
     },
     "medium": {
         "embed_dim": 224, "hidden_dim": 224, **_BEST, "lrate": 0.006, "weight_decay": 0.25,
@@ -61,8 +58,8 @@ BEST_TRAINING: dict[str, Options] = {
     },
 }
 SMALL_PARALLEL_TRAINING = {
-    "embed_dim": 192, "hidden_dim": 192, **_BEST, "lrate": 0.008, "weight_decay": 0.4,
-    "batch_size": 256, "epoch": 8, "dropout_rate": 0.2, "embedding_dropout": 0.1,
+    "embed_dim": 256, "hidden_dim": 256, **_BEST, "lrate": 0.007, "weight_decay": 0.4,
+    "batch_size": 256, "epoch": 12, "dropout_rate": 0.25, "embedding_dropout": 0.15,
 }
 
 # The talk's five models. Its slides give the width, batch, length limit, clipping, beam, SGD and
@@ -87,6 +84,22 @@ TREE_SCHEDULE = {
     "quick": {"epoch": 3, "lrate_decay_at": 2},
 }
 TREE_SEARCH = {"beam_size": 50, "max_length": 50}
+
+# Where the presets of the last release differ
+
+EARLIER_RELEASE = "0.2.0"
+_EARLIER_BEST = {"tie_embeddings": True, "label_smoothing": 0.1}
+CHANGED_SINCE = ("scale_attention", *_EARLIER_BEST)  # switched on or off
+_EARLIER_SIZES = {
+    "best": {
+        "embed_dim": 320, "hidden_dim": 320, "lrate": 0.005, "epoch": 11, "dropout_rate": 0.2,
+        "embedding_dropout": 0.1,
+    },
+    "small_parallel": {
+        "embed_dim": 192, "hidden_dim": 192, "lrate": 0.008, "epoch": 8, "dropout_rate": 0.2,
+        "embedding_dropout": 0.1,
+    },
+}
 # fmt: on
 
 
@@ -106,14 +119,19 @@ def pattern(name: str, scale: str) -> Experiment:
 
 
 def best(scale: str) -> Experiment:
-    target = {"segmenter": "bpe-words", "merges": 1000 if scale == "quick" else 2000}
-    return variant(scale, "best").changed(name="best", target=target, search={"without_unk": True})
+    target = {"segmenter": "bpe-words", "merges": 2000}
+    return variant(scale, "best").changed(name="best", target=target, unseen="dictionary")
 
 
 def small_parallel(scale: str) -> Experiment:
     side = {"segmenter": "tokens", "threshold": 2}
     return Experiment("small_parallel_enja", scale, "small_parallel", rate_to_zero=True).changed(
-        source=side, target=side, training=SMALL_PARALLEL_TRAINING, search=BEST_SEARCH, models=4
+        source=side,
+        target=side,
+        training=SMALL_PARALLEL_TRAINING,
+        search={**BEST_SEARCH, **TREATMENTS["dictionary"]},
+        learns_dictionary=True,
+        models=4,
     )
 
 
@@ -144,12 +162,20 @@ def recipe(name: str, scale: str, style: str = "pattern") -> list[Experiment]:
 
 
 RECIPES = (*PATTERN_TARGETS, "all", "best", "tree", *TREE_ENCODERS, "variant", "small_parallel")
-EARLIER_RELEASE = "0.2.0"
 
 
 def as_released(experiment: Experiment) -> Experiment:
     """With its preset as EARLIER_RELEASE had it, to carry on a run that was begun there."""
-    changes: dict[str, Any] = {}
-    if experiment.style == "pattern":
-        changes = {"training": {"scale_attention": None}}
-    return experiment.changed(**changes)
+    style, scale = experiment.style, experiment.scale
+    if style in ("pattern", "tree"):
+        return experiment.changed(training={"scale_attention": None})
+    resized = style == "small_parallel" or scale == "thesis"
+    earlier = experiment.changed(
+        training=_EARLIER_BEST | (_EARLIER_SIZES[style] if resized else {})
+    )
+    if style == "small_parallel":
+        return replace(earlier, search=BEST_SEARCH, learns_dictionary=False)
+    if experiment.name != "best":
+        return earlier
+    merges = {"merges": 1000} if scale == "quick" else {}
+    return earlier.changed(target=merges, search={"without_unk": True}, unseen="off")

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from unkmt.experiments import published, tolerances
+from unkmt.experiments import presets, published, tolerances
 from unkmt.experiments.finished_runs import OUTPUT, RESULT, Run, read_result
 from unkmt.metrics.scored_text import Reader
 from unkmt.text.lines import require_same_length
@@ -78,10 +78,12 @@ def _against_record(run: Run, records: _Records) -> tuple[str, str]:
             continue
         if result["corpus"]["split_sha256"] != run.result["corpus"]["split_sha256"]:
             reason = "the recorded run used another corpus or split"
-        elif result["settings"].get("scale_attention") and not run.result["settings"].get(
-            "scale_attention"
-        ):
-            reason = "its attention is not scaled, as in the presets up to release 0.2.0"
+        elif switched := [
+            name
+            for name in presets.CHANGED_SINCE
+            if bool(result["settings"].get(name)) != bool(run.result["settings"].get(name))
+        ]:
+            reason = f"the recorded run has another release's preset: {', '.join(switched)} differs"
         else:
             return _compare(run, records.beside(run, folder))
     return UNCHECKED, reason

@@ -10,7 +10,7 @@ from unkmt.decoding.search import SearchOptions
 from unkmt.experiments import presets, published
 from unkmt.experiments.description import LEARNT, Experiment, Options
 from unkmt.experiments.finished_runs import HISTORY, RESULT, load_run
-from unkmt.experiments.stages import CHECKS, has_checks
+from unkmt.experiments.stages import CHECKS, LEXICON, has_checks
 from unkmt.experiments.stored import (
     FORMAT_VERSION,
     Checks,
@@ -20,6 +20,7 @@ from unkmt.experiments.stored import (
 )
 from unkmt.system.files import read_json
 from unkmt.text.corpus import HELD_OUT, RECORD
+from unkmt.text.unseen.lexicon import Lexicon
 from unkmt.training.options import TrainingOptions
 
 _PACKAGES = ("unkmt", "numpy", "cupy", "mecab", "ipadic", "subword", "sentencepiece", "sacrebleu")
@@ -29,6 +30,9 @@ _FREE = ("random_seed", "out_each", "eval_accuracy")  # the thesis's model with 
 
 def build_result(folder: Path, experiment: Experiment) -> dict[str, Any]:
     """`experiment` has been through JSON, so its files are names."""
+    if experiment.unseen != "off":  # JMdict may have been out of reach, or be the parent's
+        has_jmdict = Lexicon.load(folder / LEXICON).header.credit
+        experiment = experiment.changed(unseen="dictionary" if has_jmdict else "corpus")
     history = read_json(folder / HISTORY, TrainingHistory)
     wanted = experiment.training.get("epoch")  # the model may since have been trained further
     epochs = [entry for entry in history["epochs"] if not wanted or entry["epoch"] <= wanted]

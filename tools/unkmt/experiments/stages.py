@@ -42,7 +42,9 @@ def stages(experiment: Experiment) -> Iterator[Stage]:
     else:
         yield _lexicon(experiment)
         yield from (_mark(experiment, part) for part in ("train", "dev"))
-    yield from (_vocabulary(side) for side in sides if not _has_own_vocabulary(experiment, side))
+    for side in sides:
+        if _learnt_vocabulary(experiment, side) != [_text("vocab", side)]:
+            yield _vocabulary(experiment, side)
     for member in *range(1, experiment.models), 0:
         yield _train(experiment, member)
     if experiment.learns_dictionary:
@@ -111,9 +113,11 @@ def _segmenters(experiment: Experiment) -> dict[str, Word]:
     return {role: _segmenter(experiment, side) for role, side in sides.items()}
 
 
-def _has_own_vocabulary(experiment: Experiment, side: Side) -> bool:
-    """Bytes and BPE-dropout need tokens that the training text may lack."""
-    return side.segmenter.startswith(("unigram", "bpe-dropout")) and not experiment.parent
+def _learnt_vocabulary(experiment: Experiment, side: Side) -> list[Path]:
+    """Bytes and BPE-dropout need tokens that the text may lack. Slots are added to those later."""
+    if experiment.parent or not side.segmenter.startswith(("unigram", "bpe-dropout")):
+        return []
+    return [_text("vocab" if experiment.unseen == "off" else "spare", side)]
 
 
 def _languages(experiment: Experiment) -> Options:
@@ -139,7 +143,7 @@ def _learn(experiment: Experiment, side: Side) -> Stage:
         command: list[Word] = ["unkmt", "unpack", experiment.parent, role, "-o", model]
         return Stage(name, "text", command, [model], [_parents(experiment, MANIFEST.name)])
     on_both = side.segmenter in ("bpe", "bpe-dropout")  # as in the thesis
-    vocabulary = [_text("vocab", side)] * _has_own_vocabulary(experiment, side)
+    vocabulary = _learnt_vocabulary(experiment, side)
     options = {
         "learn": [_raw("train", side), *[_raw("train", other)] * on_both],
         "over_words": side.segmenter.endswith("-words") or None,
@@ -148,7 +152,6 @@ def _learn(experiment: Experiment, side: Side) -> Stage:
         "threshold": side.threshold,
         "model": model,
         "vocabulary": vocabulary,
-        "slots": bool(vocabulary and experiment.unseen != "off") or None,
     }
     command = ["unkmt", "segment", side.segmenter.partition("-")[0], *flags(options)]
     return Stage(name, "text", command, [model, *vocabulary])
@@ -191,10 +194,11 @@ def _mark(experiment: Experiment, part: str) -> Stage:
     return Stage(f"mark-{part}", "text", [*command, "-o", *texts], texts)
 
 
-def _vocabulary(side: Side) -> Stage:
+def _vocabulary(experiment: Experiment, side: Side) -> Stage:
     made = _text("vocab", side)
     command = _appendix("build_vocab.py", "vocabulary")
-    command += ["--threshold", str(side.threshold), _text("train", side), "-o", made]
+    command += flags({"threshold": side.threshold, "also": _learnt_vocabulary(experiment, side)})
+    command += [_text("train", side), "-o", made]
     return Stage(f"vocabulary-{side.language}", "text", command, [made])
 
 

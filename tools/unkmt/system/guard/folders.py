@@ -20,7 +20,7 @@ _DECODED = r"test\.out|test\.attention\.jsonl"
 # All that any recipe writes, by subfolder.
 _RUN_FILES = {
     "corpus": rf"{_SPLIT}|corpus\.json",
-    "text": rf"(train|dev|test|vocab)\.({LANGUAGE}|trees)|lexicon\.tsv"
+    "text": rf"(train|dev|test|vocab|spare)\.({LANGUAGE}|trees)|lexicon\.tsv"
     rf"|(bpe|segmenter\.{LANGUAGE})\.json",
     "stages": r".+\.json",
     "model": r"model(-\d+)?\.(setting|checkpoint|history\.json|epoch\d+)"

@@ -1,7 +1,7 @@
 import os
 
 # Tests run side by side on tiny matrices, where BLAS threads only get in each other's way.
-os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 import pytest
 
@@ -36,8 +36,18 @@ def refusal(network, capfd):
     return run
 
 
+@pytest.fixture(scope="session")
+def compiled_kernels(tmp_path_factory):
+    """Once, for every fork."""
+    from toy import training_flags
+    from unkmt.cli.network import main
+
+    prefix = tmp_path_factory.mktemp("kernels") / "model"
+    main(list(map(str, training_flags(prefix, "--optimizer", "Adam", "-E", 1))))
+
+
 @pytest.fixture
-def folder(tmp_path):
+def folder(tmp_path, compiled_kernels):
     """It holds `my pairs.tsv`, for a recipe."""
     from toy_recipes import corpus_folder
 

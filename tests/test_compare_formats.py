@@ -70,7 +70,7 @@ def test_unseen_words_are_summed_and_averaged_over_seeds(compare, runs):
     )
     assert (header, absent[1], mean[1]) == (["UNK", "Unseen"], "–", "3.5/20")
     edit_json(Path("runs/my_net-s1/result.json"), unseen={"names": "many"})
-    assert 'my_net-s1/result.json, "unseen": Expected `array`' in compare(runs)
+    assert "my_net-s1/result.json: Expected `array`" in compare(runs)
 
 
 def test_one_table_goes_to_a_file_in_the_format_of_its_name(compare, runs):
@@ -80,7 +80,7 @@ def test_one_table_goes_to_a_file_in_the_format_of_its_name(compare, runs):
     assert text.count(r"\begin{table}") == 1 and r"my\_net & 1 & " in text
     assert r"\caption{Variants at quick scale: Scores}" in text
     assert "is none of scores, claims, scores-2, " in compare(runs, "--table", "nothing")
-    assert "is an input" in compare(runs, "-o", "runs/other/test.out")
+    assert "the test output of a run" in compare(runs, "-o", "runs/other/test.out")
 
 
 @pytest.mark.parametrize("name", ["=1+1", " @SUM(A1)", "-2+3", "+cmd|x", "\t=1", "007", "1-2"])

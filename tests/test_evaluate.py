@@ -6,10 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from made_up_runs import unkmt
+from made_up_runs import edit_json, unkmt
 from toy import DATA, PARITY
 from unkmt import Translator
-from unkmt.system.files import write_json
 from unkmt.text.lines import read_lines, write_lines
 
 
@@ -55,7 +54,7 @@ def test_mismatched_files_are_refused_before_translating(arguments, message, cap
 
 
 def test_the_runs_own_languages_count(capsys):
-    write_json("run/corpus/corpus.json", {"split_sha256": "", "languages": ["de", "en"]})
+    edit_json(next(Path("run").rglob("translator.json")), languages=["de", "en"])
     write_lines("a.de", ["Ein Hund bellt."])
     write_lines("a.en", ["A dog barks."])
     assert "translates German into English" in unkmt(capsys, "evaluate", "run", "a.en", "a.de")[0]

@@ -9,6 +9,7 @@ import subprocess
 import pytest
 import sacrebleu
 
+from forked import unkmt_in
 from made_up_runs import unkmt
 from toy import ROOT, SCRIPT
 from toy_recipes import ENVIRONMENT, SMALL, TINY, recipe, result_of
@@ -29,6 +30,9 @@ def test_the_page_runs_from_a_changed_network_to_a_table(folder, capsys):
             if line.startswith("unkmt sweep"):  # on the toy corpus, with a toy's size
                 options, _, flags = line.partition(" -- ")
                 line = f"{options} --corpus 'my pairs.tsv' {shlex.join(TINY)} {flags}"
+                status, output = unkmt_in(folder, "sweep", "--jobs", "1", *shlex.split(line)[2:])
+                assert status == 0, output
+                continue
             done = subprocess.run(
                 line, shell=True, cwd=folder, env=ENVIRONMENT, capture_output=True
             )
@@ -47,7 +51,7 @@ def test_the_page_runs_from_a_changed_network_to_a_table(folder, capsys):
     mine.write_text(mine.read_text().replace("Parameter(1.0", "Parameter(2.0"))
     options = "--corpus", folder / "my pairs.tsv", "--network", mine, "--out", folder / "runs/new"
     grid = "--segmenter", "words", "--seed", "4", *TINY, "--attention-mode", "4"
-    assert unkmt(capsys, "sweep", *options, *grid)[0] is None
+    assert unkmt_in(folder, "sweep", *options, *grid)[0] == 0
     table = unkmt(capsys, "compare", folder / "runs", "--table", "scores", "--format", "csv")[1]
     assert sorted(row[1] for row in csv.reader(table.splitlines()[1:])) == ["1", "3", "3"]
 
@@ -76,11 +80,11 @@ def test_fine_tuning_keeps_the_parents_subwords_and_grows_its_vocabulary(folder)
     for part, rows in ("train", pairs[1::2]), ("dev", pairs[2::20]), ("test", pairs[:24:2]):
         for language, lines in zip(("en", "ja"), zip(*rows, strict=True), strict=True):
             write_lines(folder / f"new/{part}.{language}", lines)
-    command = ["unkmt", "run", "pattern1", "--scale", "quick", "--splits", "new"]
+    command = ["run", "pattern1", "--scale", "quick", "--splits", "new"]
     flags = "-B", "8", "--lrate", "0.01"
     by_flags = "-M", "../parent/model/model.epoch8", "-S", "../parent/model/model.setting"
     for options in ["--from", "parent", "--", *flags], ["--out", "out", "--", *flags, *by_flags]:
-        subprocess.run([*command, *options], cwd=folder, env=ENVIRONMENT, check=True)
+        assert unkmt_in(folder, *command, *options)[0] == 0
 
     tuned = folder / "runs/quick/pattern1-tuned"
     parent, child = Translator.load(folder / "parent"), Translator.load(tuned)

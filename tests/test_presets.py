@@ -11,6 +11,8 @@ from toy_recipes import ENVIRONMENT
 from unkmt.cli.network_flags import parser
 from unkmt.experiments import presets
 from unkmt.experiments.description import Experiment
+from unkmt.text.corpus import file_names
+from unkmt.text.languages import Languages
 
 # The flags of the thesis's appendix B, with our file names.
 APPENDIX_B = {
@@ -57,7 +59,14 @@ def test_the_patterns_are_segmented_as_in_the_thesis(capsys):
 def test_a_script_shows_its_presets_own_settings(name, tmp_path, capsys):
     if name == "tree":
         pytest.importorskip("en_core_web_sm")
-    options = ["--dry-run", "--out", str(tmp_path), *["--data", "/d"] * (name == "small_parallel")]
+    options = [
+        "--dry-run",
+        "--out",
+        str(tmp_path),
+        *["--data", str(tmp_path)] * (name == "small_parallel"),
+    ]
+    for file in file_names(Languages()):
+        (tmp_path / file).touch()
     command = ["bash", ROOT / f"recipes/run_{name}.sh", *options]
     by_script = subprocess.check_output(command, env=ENVIRONMENT, encoding="utf-8")
     by_name = unkmt(capsys, "run", name, *options)[1]
@@ -90,7 +99,8 @@ def test_flags_reach_their_stage_however_they_are_spelt(capsys):
 @pytest.mark.parametrize("name", presets.RECIPES)
 def test_a_description_survives_json(name):
     for experiment in presets.recipe(name, "medium"):
-        assert Experiment.from_json(experiment.to_json()) == experiment
+        by_name = {"unk_dictionary": "dictionary.tsv"} if experiment.learns_dictionary else {}
+        assert Experiment.from_json(experiment.to_json()) == experiment.changed(search=by_name)
 
 
 def test_help_leads_with_the_main_job(capsys):

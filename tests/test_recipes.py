@@ -6,9 +6,11 @@ import signal
 import subprocess
 import sys
 import time
+from types import SimpleNamespace
 
 import pytest
 
+from forked import unkmt_in
 from made_up_runs import unkmt
 from toy import DATA, ROOT
 from toy_recipes import ENVIRONMENT, NOUNS, SMALL, recipe, redone, start
@@ -61,6 +63,7 @@ def test_only_what_changed_is_redone_and_no_model_is_lost(folder):
         "train",
         "pack",
         "translate",
+        "unseen",
     ]
     assert "虎" in (out / "test.out").read_text(encoding="utf-8")
 
@@ -77,7 +80,7 @@ def test_a_signal_to_the_recipe_reaches_training(number, folder, hangups):
 def test_a_hangup_stops_a_sweep_at_a_checkpoint(folder, hangups):
     command = [sys.executable, "-m", "unkmt", "sweep", "--out", "out", "--corpus", "my pairs.tsv"]
     log = folder / "out/chars-t3-s1/log.txt"
-    grid = "--segmenter", "chars", *SMALL, "-E", "9999"
+    grid = "--segmenter", "chars", "--seed", "1", "2", "--jobs", "2", *SMALL, "-E", "9999"
     with subprocess.Popen([*command, *grid], cwd=folder) as process:
         while process.poll() is None and not (log.exists() and b"Train END" in log.read_bytes()):
             time.sleep(0.05)
@@ -115,7 +118,7 @@ def test_a_recipe_stays_out_of_a_folder_with_the_users_files(name, mine, options
 def test_a_sweep_checks_every_folder_before_its_first_run(mine, folder):
     write_lines(folder / "out/unigram-m2000-t3-s1" / mine, ["mine"])
     before = tree_of(folder)
-    assert f"{mine} would be overwritten" in sweep(folder).stderr
+    assert f"{mine} would be overwritten" in sweep(folder).output
     assert tree_of(folder) == before
 
 
@@ -169,44 +172,48 @@ def test_the_talks_five_models(folder):
 
 
 def sweep(folder, *options):
-    command = [sys.executable, "-m", "unkmt", "sweep", "--out", "out", "--corpus", "my pairs.tsv"]
-    return subprocess.run([*command, *options], cwd=folder, capture_output=True, encoding="utf-8")
+    usual = "--out", "out", "--corpus", "my pairs.tsv", "--jobs", "1"
+    return SimpleNamespace(
+        **dict(zip(("status", "output"), unkmt_in(folder, "sweep", *usual, *options), strict=True))
+    )
 
 
 def test_a_sweep_lists_each_distinct_run_once(folder):
     grid = "--segmenter", "chars", "bpe", "--merges", "5", "50", "--seed", "1", "2"
     names = ["chars-t3", "bpe-m5-t3", "bpe-m50-t3"]
-    listed = sweep(folder, *grid, "--dry-run").stdout.split()
+    listed = sweep(folder, *grid, "--dry-run").output.split()
     assert listed == [f"{name}-s{seed}" for seed in "12" for name in names]
 
 
 def test_a_sweep_runs_resumes_and_feeds_compare(folder, capsys):
     grid = "--segmenter", "words", "--threshold", "45", "--unknown", "suppress", "dictionary"
-    assert sweep(folder, *grid, *SMALL).returncode == 0
+    assert sweep(folder, *grid, *SMALL).status == 0
     model = folder / "out/words-t45-s1/model/model.epoch8"
     written = model.stat().st_mtime_ns
-    assert "[2/2]" in sweep(folder, *grid, "--seed", "1", "2", *SMALL).stdout
+    assert "[2/2]" in sweep(folder, *grid, "--seed", "1", "2", *SMALL).output
     assert model.stat().st_mtime_ns == written
     assert redone((folder / "out/words-t45-s2/log.txt").read_text(encoding="utf-8"))[0] == "train"
 
     (group,) = json.loads(unkmt(capsys, "compare", folder / "out", "--json")[1])["groups"]
     labels = [(variant["label"], len(variant["runs"])) for variant in group["variants"]]
     assert labels == [("words-t45", 2), ("words-t45-dictionary", 2), ("words-t45-suppress", 2)]
-    assert [run["unk"] > 0 for run in group["runs"]] == [True, False, False] * 2
+    assert [run["unk"] > 0 for run in group["runs"]] == [True] * 2 + [False] * 4
     dictionary = folder / "out/words-t45-s1/words-t45-s1-dictionary/dictionary.tsv"
     assert read_dictionary(dictionary).items() >= NOUNS.items()
 
     refused = sweep(folder, *grid, *SMALL, "--lrate", "0.01")
-    assert refused.stderr.count("\n") == 1
-    assert "--overwrite" in refused.stderr
+    assert refused.output.count("\n") == 1
+    assert "--overwrite" in refused.output
     assert model.stat().st_mtime_ns == written
-    assert not list(folder.glob("out/words-t45-s1/**/result.json"))  # none outlives its model
-    assert "every seed the same" in sweep(folder, *grid, *SMALL, "--random-seed", "7").stderr
+    assert "--overwrite" in sweep(folder, *grid, "--train-size", "99", *SMALL).output
+    assert model.stat().st_mtime_ns == written
+    assert not list(folder.glob("out/words-t45-s1/**/result.json"))  # none outlives its text
+    assert "every seed the same" in sweep(folder, *grid, *SMALL, "--random-seed", "7").output
 
 
 def test_subwords_on_both_sides_translate_raw_text(folder):
     grid = "--segmenter", "unigram", "--source-segmenter", "bpe-dropout", "--merges", "60"
-    assert sweep(folder, *grid, *SMALL).returncode == 0
+    assert sweep(folder, *grid, *SMALL).status == 0
     out = folder / "out/unigram-m60-t3-from-bpe-dropout-s1"
     result = json.loads((out / "result.json").read_bytes())
     assert (result["unk"], result["settings"]["bpe_dropout"]) == (0, 0.1)

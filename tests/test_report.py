@@ -114,7 +114,7 @@ def test_the_page_follows_the_languages_and_shows_what_rare_words_became(tmp_pat
         run / "test.attention.jsonl", [json.dumps(record | {"words": [{"reason": "rare"}]})]
     )
     error = unkmt(capsys, "report", run, "-o", tmp_path / "page.html")[0]
-    assert "jsonl, line 1: Object missing required field `word`" in error
+    assert "jsonl, line 1: Object missing required field `source`" in error
 
 
 def test_runs_in_training_show_their_curves(tmp_path, capsys, monkeypatch):

@@ -36,8 +36,11 @@ def test_a_file_in_the_flags_counts_by_its_content_and_search_is_packed(folder):
 
 def test_a_corpus_from_a_pipe_counts_by_its_content(folder):
     for lines in 50, 100:
-        options = f"--out out --overwrite --corpus <(head -{lines} 'my pairs.tsv')"
-        bash(folder, f"bash {ROOT}/recipes/run_pattern1.sh {options} {shlex.join(TINY)}")
+        with subprocess.Popen(
+            ["head", f"-{lines}", folder / "my pairs.tsv"], stdout=subprocess.PIPE
+        ) as head:
+            pipe = f"/dev/fd/{head.stdout.fileno()}"  # as bash makes of <(...)
+            recipe(folder, "pattern1", "--overwrite", "--corpus", pipe, *TINY)
         assert result_of(folder / "out")["corpus"]["counts"]["pairs"] == lines
 
 

@@ -165,7 +165,7 @@ def test_an_ensemble_needs_one_vocabulary_and_takes_its_partners_along(folder, n
     main([*pack, "--ensemble", str(PARITY / "thesis/model.epoch20")])
     (copy,) = folder.glob("partner-*.epoch0")
     assert copy.read_bytes() == (PARITY / "thesis/model.epoch20").read_bytes()
-    assert len(Translator.load(folder).partners) == 1
+    assert len(unkmt.Translator.load(folder).partners) == 1
 
 
 def test_a_packed_dictionary_moves_with_the_model(folder, command):

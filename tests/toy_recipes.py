@@ -8,6 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from forked import unkmt_in
 from toy import ROOT
 
 NOUNS = {
@@ -35,12 +36,13 @@ def corpus_folder(tmp_path):
     return folder
 
 
-def start(folder, name, *options, **variables):
+def start(folder, name, *options):
+    """Through bash, with a new Python for every stage."""
     command = ["bash", ROOT / f"recipes/run_{name}.sh", "--scale", "quick", "--out", "out"]
     return subprocess.Popen(
         [*command, "--corpus", "my pairs.tsv", *options],
         cwd=folder,
-        env=ENVIRONMENT | variables,
+        env=ENVIRONMENT,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         encoding="utf-8",
@@ -48,9 +50,9 @@ def start(folder, name, *options, **variables):
 
 
 def recipe(folder, name, *options, succeeds=True, **variables):
-    with start(folder, name, *options, **variables) as process:
-        output = process.communicate()[0]
-    assert (process.returncode == 0) == succeeds, output
+    usual = "--scale", "quick", "--out", "out", "--corpus", "my pairs.tsv"
+    status, output = unkmt_in(folder, "run", name, *usual, *options, **variables)
+    assert (status == 0) == succeeds, output
     return output
 
 

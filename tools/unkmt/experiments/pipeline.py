@@ -21,7 +21,7 @@ from unkmt.experiments.finished_runs import RESULT
 from unkmt.experiments.stages import MODEL, Stage, Word, flags, result_command, stages
 from unkmt.model.networks import load_network
 from unkmt.system import guard
-from unkmt.system.files import exclusive, read_json, remove, sha256, write_json
+from unkmt.system.files import exclusive, link, read_json, remove, sha256, write_json
 from unkmt.system.guard import Kind, folders
 from unkmt.system.signals import ending_signals
 from unkmt.training.checkpoints import RunFiles
@@ -80,7 +80,7 @@ def script(jobs: Sequence[Job]) -> Iterator[str]:
                 here = home
                 yield from (line(["mkdir", "-p", home]), line(["cd", home]))
                 links = job.links if home == job.folder else []
-                yield from (line(["ln", "-sfn", f"../{link}", link]) for link in links)
+                yield from (line(["ln", "-sfn", f"../{name}", name]) for name in links)
             yield line(command)
 
 
@@ -155,10 +155,8 @@ class Pipeline:
             with exclusive(root / folders.RECIPE_LOCK, root):
                 if len(jobs) > 1:
                     _say(f"# Run {jobs.index(job) + 1} of {len(jobs)}: {job.experiment.name}", log)
-                job.folder.mkdir(exist_ok=True)
-                for link in job.links:
-                    if not os.path.lexists(job.folder / link):
-                        (job.folder / link).symlink_to(f"../{link}")
+                for name in job.links:
+                    link(job.folder / name, f"../{name}")
                 for stage in own:
                     self._run_stage(stage, job.home(stage), log)
                 self._call(result_command(job.experiment), job.folder, log)

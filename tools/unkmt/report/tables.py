@@ -16,7 +16,6 @@ from unkmt.experiments.seeds import by_experiment
 from unkmt.metrics.rare_words import RARE_BELOW, RARE_METRICS
 from unkmt.metrics.significance import Estimate
 from unkmt.metrics.systems import COVERAGE, System
-from unkmt.report.checked import checked
 from unkmt.report.formats import Cell, Figure, Table
 
 ABSENT = Figure("–")
@@ -104,11 +103,7 @@ def _with_unseen(table: Table, group: Group) -> Table:
 
 
 def _unseen(seeds: Sequence[Run]) -> Figure:
-    tallies = [
-        checked(kinds, dict[str, tuple[int, int]], f'{run.folder / "result.json"}, "unseen"')
-        for run in seeds
-        if (kinds := run.result.get("unseen"))
-    ]
+    tallies = [kinds for run in seeds if (kinds := run.result.get("unseen"))]
     if not tallies:
         return ABSENT
     right, total = (fmean(sum(pair[i] for pair in t.values()) for t in tallies) for i in (0, 1))

@@ -83,6 +83,13 @@ def remove(path: Path, kind: Kind | None = None) -> None:
     path.unlink(missing_ok=True)
 
 
+def link(path: Path, target: str) -> None:
+    """A symbolic link, unless something is there."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with suppress(FileExistsError):
+        path.symlink_to(target)
+
+
 def copy_file(source: Path, target: Path, kind: Kind | None = None) -> None:
     with open_input(source) as original, atomic_write(target, kind) as copy:
         shutil.copyfileobj(original, copy)

@@ -13,6 +13,7 @@ from toy import DATA, PARITY, random_batch, random_model, training_flags
 from unkmt import Translator
 from unkmt.cli import main
 from unkmt.cli.network import main as network_main
+from unkmt.model import behaviour
 from unkmt.model.files import read_code_record
 from unkmt.model.networks import load_network
 from unkmt.training.trainer import Trainer
@@ -46,7 +47,8 @@ def trees(name, folder):
 
 
 @pytest.mark.parametrize("name", TRAINING)
-def test_training_resuming_and_search(name, network, tmp_path):
+def test_training_resuming_and_search(name, network, tmp_path, monkeypatch):
+    monkeypatch.setattr(behaviour, "LENGTHS", behaviour.LENGTHS[:2])  # each save runs them all
     flags = [*TRAINING[name].split(), "--embedding-dropout", 0.1]
     test = ["-T", "test", "-M", tmp_path / "cpu.epoch1", "--enc-data-file", DATA / "dev.en"]
     if "tree" in name:

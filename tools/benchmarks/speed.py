@@ -102,12 +102,13 @@ class Benchmarks:
                 other.kill()
 
     def best(self) -> None:
-        """The first hundred batches of run_best.sh, in this checkout and in --other-checkout."""
+        """The first hundred batches of run_best.sh, here and in release 0.2.0, with its preset."""
 
         def rate(checkout: Path, scale: str) -> float:
             out = self.work / f"best-{scale}-{checkout.name}"
             shutil.rmtree(out / "model", ignore_errors=True)
             recipe = [checkout / "recipes/run_best.sh", "--scale", scale, "--out", out]
+            recipe += ["--release", "0.2.0"] * (checkout == ROOT)
             environment = os.environ | {"UNKMT_PYTHON": str(checkout / ".venv/bin/python")}
             with subprocess.Popen(
                 ["bash", *map(str, recipe)], stdout=subprocess.PIPE, text=True, env=environment
@@ -272,7 +273,7 @@ def main() -> None:
     baseline = Path(__file__).with_name("torch_baseline.py")
     parser.add_argument("--torch-baseline", type=Path, default=baseline, help="the PyTorch script")
     parser.add_argument("--compile", action="store_true", help="also time it under torch.compile")
-    parser.add_argument("--other-checkout", type=Path, help="best: another release, with its .venv")
+    parser.add_argument("--other-checkout", type=Path, help="best: release 0.2.0, with its .venv")
     parser.add_argument("--avx2", action="store_true", help="hold every side to AVX2")
     parser.add_argument("--model", type=Path, help="a trained PREFIX.epochN to decode with")
     parser.add_argument("--rounds", type=int, default=3)

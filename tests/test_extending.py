@@ -47,6 +47,9 @@ def test_the_page_runs_from_a_changed_network_to_a_table(folder, capsys):
         Translator.load(run)
     assert Translator.load(run, network=run / "model/model.network.py").translate(["The cat."])
 
+    kept = "--network", run / "model/model.network.py", "--", "--attention-mode", "4"
+    assert "words-t3-coverage-s1" in unkmt_in(folder, "sweep", "--dry-run", *kept)[1]
+
     # The same name and flags under other code are no further seed.
     mine.write_text(mine.read_text().replace("Parameter(1.0", "Parameter(2.0"))
     options = "--corpus", folder / "my pairs.tsv", "--network", mine, "--out", folder / "runs/new"
@@ -67,6 +70,9 @@ def test_japanese_to_english_is_spaced_and_scored_as_english(name, folder):
     assert result["sacrebleu"] == pytest.approx(
         sacrebleu.corpus_bleu(outputs, [references]).score / 100
     )
+    (folder / "out/result.json").unlink()
+    assert unkmt_in(folder, "result", "out")[0] == 0
+    assert result_of(folder / "out")["sacrebleu"] == result["sacrebleu"]
     (two,) = Translator.load(folder / "out").translate(["猫は犬を見た。鳥は猫を呼んだ"])
     assert re.fullmatch(r"The \w+ \w+ the \w+\. The \w+ \w+ the \w+\.", two)
 
@@ -85,6 +91,9 @@ def test_fine_tuning_keeps_the_parents_subwords_and_grows_its_vocabulary(folder)
     by_flags = "-M", "../parent/model/model.epoch8", "-S", "../parent/model/model.setting"
     for options in ["--from", "parent", "--", *flags], ["--out", "out", "--", *flags, *by_flags]:
         assert unkmt_in(folder, *command, *options)[0] == 0
+
+    for other in "--unseen corpus", "--target chars", "-- -H 7":
+        assert "leave out" in unkmt_in(folder, *command, "--from", "parent", *other.split())[1]
 
     tuned = folder / "runs/quick/pattern1-tuned"
     parent, child = Translator.load(folder / "parent"), Translator.load(tuned)

@@ -108,3 +108,21 @@ def test_help_leads_with_the_main_job(capsys):
         line.split()[0] for line in unkmt(capsys, "--help")[1].splitlines() if line[:2] == "  "
     ]
     assert listed[:2] == ["run", "translate"]
+
+
+def test_no_two_runs_share_a_member_of_their_ensembles(capsys):
+    seeds = []
+    for seed in "1", "2":
+        found = commands(capsys, "variant", "--models", "3", "--seed", seed)
+        trainings = [words for stage, words in found.items() if stage.startswith("train")]
+        seeds += [parser().parse_args(words[2:]).random_seed for words in trainings]
+    assert len(set(seeds)) == 6
+
+
+def test_a_treatment_needs_no_dictionary_of_the_run_above():
+    assert presets.small_parallel("quick").treated("copy").search["unk_dictionary"] is None
+
+
+@pytest.mark.parametrize("words", ["pattern2 --training best", "all --from run"])
+def test_an_option_that_cannot_act_is_refused(words, capsys):
+    assert words.split()[1] in unkmt(capsys, "run", *words.split(), "--dry-run")[0]

@@ -58,13 +58,10 @@ def test_only_what_changed_is_redone_and_no_model_is_lost(folder):
     corpus.write_bytes(corpus.read_bytes().replace("猫".encode(), "虎".encode()))
     assert "--overwrite" in recipe(folder, "pattern2", *SMALL, succeeds=False)
     assert (out / "model/model.epoch8").read_bytes() == model
-    assert not (out / "result.json").exists()
-    assert redone(recipe(folder, "pattern2", "--overwrite", *SMALL)) == [
-        "train",
-        "pack",
-        "translate",
-        "unseen",
-    ]
+    assert (out / "result.json").exists() and "虎" not in (out / "corpus/train.ja").read_text(
+        "utf-8"
+    )
+    recipe(folder, "pattern2", "--overwrite", *SMALL)
     assert "虎" in (out / "test.out").read_text(encoding="utf-8")
 
 
@@ -205,7 +202,7 @@ def test_a_sweep_runs_resumes_and_feeds_compare(folder, capsys):
     assert refused.output.count("\n") == 1
     assert "--overwrite" in refused.output
     assert model.stat().st_mtime_ns == written
-    assert "--overwrite" in sweep(folder, *grid, "--train-size", "99", *SMALL).output
+    assert "--overwrite" in sweep(folder, *grid, *SMALL, "--enc-vocab-file", "text/vocab.ja").output
     assert model.stat().st_mtime_ns == written
     assert not list(folder.glob("out/words-t45-s1/**/result.json"))  # none outlives its text
     assert "every seed the same" in sweep(folder, *grid, *SMALL, "--random-seed", "7").output

@@ -10,6 +10,7 @@ from functools import partial
 
 import pytest
 
+from made_up_runs import edit_json
 from toy import ROOT
 from toy_recipes import ENVIRONMENT, TINY, recipe, redone, result_of
 from unkmt import Translator
@@ -119,6 +120,7 @@ def test_a_run_of_release_0_2_0_is_reused_and_never_retrained(
     shutil.copytree(RELEASED / name, folder / "out")
     shutil.copy(RELEASED / "pairs.tsv", folder / "my pairs.tsv")
     assert len(Translator.load(folder / "out").translate(["The cat saw the dog."])) == 1
+    edit_json(folder / "out/model/model.history.json", threads=7)
     before = result_of(folder / "out")
     curve = json.loads((folder / "out/model/model.history.json").read_bytes())["epochs"]
     options = shlex.split(f"{options} -D 4 -H 4 -E 2")
@@ -132,6 +134,7 @@ def test_a_run_of_release_0_2_0_is_reused_and_never_retrained(
         before["chrf"],
         before["dev_sentence_loss"],
     )
+    assert after["hardware"]["threads"] == 7
     if name != "best":  # whose rate has fallen to 0
         assert recipe(folder, name, *options, "-E", "3").count("Train END") == 1
         assert (

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from LSTMEncDecAttn import Source
-from toy import DATA, random_model, training_flags
+from toy import DATA, random_batch, random_model, training_flags
 from unkmt import ops
 from unkmt.model.examples import Example
 from unkmt.model.layout import initialise
@@ -161,3 +161,18 @@ def test_bpe_dropout_trains_resumes_and_needs_the_right_model(network, refusal, 
     assert plain != whole == cut
     wrong = training_flags(tmp_path / "m", *flags, "--enc-bpe-model", tmp_path / "other")
     assert "not the segmenter of" in refusal(*wrong)
+
+
+def test_a_new_optimisers_rule_moves_the_embeddings_too():
+    class Still(SGD):
+        @staticmethod
+        def rule(xp, w, g, kept, scale, rate):
+            return [w * kept]
+
+    model = random_model()
+    parameters = ops.Parameters(model)
+    before = parameters.values.copy()
+    model(*random_batch(0)).backward()
+    parameters.gather()
+    Still(parameters).update(1, 1, 1)
+    assert parameters.gradients.any() and (parameters.values == before).all()

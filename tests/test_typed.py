@@ -4,9 +4,9 @@ import unicodedata
 
 import pytest
 
-from unkmt.text.segmenters import Characters, Words
+from unkmt.text.segmenters import Characters, SpacedWords, Words
 from unkmt.text.sentences import split_sentences
-from unkmt.text.typed import Speller, plain_characters
+from unkmt.text.typed import ForeignSpeller, Speller, plain_characters
 from unkmt.text.vocabulary import Vocabulary
 
 # By falling frequency, as in a vocabulary file.
@@ -98,3 +98,10 @@ def test_a_stop_without_a_space_ends_a_sentence():
 
 def test_a_quotation_is_closed_in_each_sentence():
     assert split_sentences('He said, "Go. Run." I ran.') == ['He said, "Go."', '"Run."', "I ran."]
+
+
+def test_german_keeps_its_punctuation_and_its_ordinals():
+    speller = ForeignSpeller(SpacedWords(), Vocabulary([".", "“", "„"]))
+    line = "Am 3. Oktober sagte er z. B. „Hallo“ und verschwand. Wohin? Nach Hause."
+    assert speller.characters(speller.plain(line)) == line
+    assert speller.sentences(line) == [line[: line.index(" Wohin")], "Wohin?", "Nach Hause."]

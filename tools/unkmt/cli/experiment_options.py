@@ -13,18 +13,22 @@ from unkmt.cli import Parser, network_flags
 from unkmt.cli.corpus import add_corpus_options
 from unkmt.cli.options import add_network_option
 from unkmt.cli.search_flags import add_search_flags
-from unkmt.decoding.manifest import MANIFEST
+from unkmt.decoding.manifest import MANIFEST, read_manifest
 from unkmt.errors import UserError
 from unkmt.experiments import presets
-from unkmt.experiments.description import UNSEEN, Experiment
-from unkmt.experiments.fine_tuning import fine_tuning
+from unkmt.experiments.description import LEARNT, UNSEEN, Experiment, Options
+from unkmt.experiments.fine_tuning import RATE_SHARE, fine_tuning
 from unkmt.experiments.published import SCALES
+from unkmt.experiments.stored import TrainingHistory
 from unkmt.model.devices import choose_gpu
-from unkmt.model.networks import load_network
+from unkmt.model.networks import DEFAULT_MODULE, load_network
 from unkmt.system import guard
+from unkmt.system.files import read_json
 from unkmt.text.corpus_files import local_copy, local_files
+from unkmt.text.corpus_splits import split_files
 from unkmt.text.languages import ENGLISH_TO_JAPANESE, checked_languages
 
+_SHAPE = ("embed_dim", "hidden_dim", "num_rnn_layers")
 _THE_PIPELINES_OWN = ("train_test_mode", "output", "attention_file")
 
 
@@ -88,7 +92,8 @@ def given_changes(args: argparse.Namespace) -> Iterator[dict[str, Any]]:
     guard.reads(*local_files(args.corpus))
     if args.splits:
         corpus["splits"] = args.splits.absolute()
-        guard.reads(*args.splits.glob("*"))
+        read = read_manifest(args.parent).languages if args.parent else languages
+        guard.reads(*split_files(args.splits, read))
     with tempfile.TemporaryDirectory() as scratch:
         corpus["corpus"] = [
             _source(source, Path(scratch, str(number)), args.dry_run)
@@ -111,23 +116,59 @@ def _source(source: str, scratch: Path, for_script: bool) -> str | Path:
 
 
 def adapted(
-    preset: Experiment, args: argparse.Namespace, own: dict[str, Any], given: dict[str, Any]
+    preset: Experiment,
+    args: argparse.Namespace,
+    own: dict[str, Any],
+    given: dict[str, Any],
+    place: Path,
 ) -> Experiment:
-    """`own` are the changes of this command's options, and `given` those of `given_changes`."""
+    """`own` are the changes of this command's options, and `given` those of `given_changes`.
+
+    `place` is as deep as the run's folder, to which paths in flags are relative.
+    """
     experiment = presets.as_released(preset) if args.release else preset
-    parent = args.parent or _packed_parent(given["training"].get("init_model"), args.out)
-    if args.splits or parent:  # the scale's choice of pairs is for the pinned corpus
+    if args.splits or args.parent:  # the scale's choice of pairs is for the pinned corpus
         experiment = experiment.changed(corpus=dict.fromkeys(experiment.corpus))
     if args.unseen not in (None, preset.unseen):
         experiment = experiment.changed(unseen=args.unseen)
     experiment = experiment.changed(**own)
-    if parent:
-        experiment = fine_tuning(experiment, parent)
-    languages, experiment = experiment.languages, experiment.changed(**given)
-    if parent and languages != experiment.languages:
-        raise UserError(f"{parent} translates {' to '.join(languages)}; leave out --languages")
+    if args.parent:
+        asked = experiment.changed(**given)
+        rate = {"lrate": experiment.training["lrate"] * RATE_SHARE}
+        experiment = fine_tuning(experiment, args.parent).changed(training=rate)
+        _require_inherited(preset, asked, experiment)
+    elif "init_model" in given["training"] and not args.release:
+        experiment = _with_its_segmenters(experiment, given["training"], place)
+    experiment = experiment.changed(**given)
     if fault := experiment.fault():
         raise UserError(fault)
+    return experiment
+
+
+def _require_inherited(preset: Experiment, asked: Experiment, tuning: Experiment) -> None:
+    def fixed(experiment: Experiment) -> dict[str, object]:
+        return {
+            "--languages": experiment.languages,
+            "--source": experiment.source.segmenter,
+            "--target": experiment.target.segmenter,
+            "--merges": experiment.target.merges,
+            "--unseen": experiment.unseen == "off",
+            "-D, -H and -N": [experiment.training.get(name) for name in _SHAPE],
+        }
+
+    for option, value in fixed(asked).items():
+        if value not in (fixed(preset)[option], fixed(tuning)[option]):
+            raise UserError(f"{tuning.parent} has been trained already; leave out {option}")
+
+
+def _with_its_segmenters(experiment: Experiment, flags: Options, place: Path) -> Experiment:
+    """The weights of -M are of no use on subwords that were learnt anew."""
+    folder = Path(os.path.normpath(place / flags["init_model"].parent))
+    learns = {experiment.source.segmenter, experiment.target.segmenter} & set(LEARNT)
+    if (learns or "setting" in flags) and (folder / MANIFEST).exists():
+        return fine_tuning(experiment, folder)
+    if learns:
+        raise UserError("-M needs its model's own subwords: run `unkmt pack` on it, and use --from")
     return experiment
 
 
@@ -137,15 +178,16 @@ def name_ending(preset: Experiment, experiment: Experiment, args: argparse.Names
         *(experiment.languages if experiment.languages != ENGLISH_TO_JAPANESE else ()),
         *[f"unseen-{args.unseen}".removesuffix("-dictionary")]
         * (args.unseen not in (None, preset.unseen)),
-        *([re.sub("[^A-Za-z0-9._+]", "_", args.network.stem)] if args.network else ()),
-        *["tuned"] * bool(args.parent),
+        args.network and _network_name(args.network),
+        args.parent and "tuned",
     ]
-    return "".join(f"-{part}" for part in parts)
+    return "".join(f"-{part}" for part in parts if part)
 
 
-def _packed_parent(weights: Path | None, out: Path | None) -> Path | None:
-    """The folder of -M, if it says how its text was segmented. -M is relative to the output."""
-    if weights is None:
-        return None
-    folder = Path(os.path.normpath((out or Path("runs/SCALE/NAME")) / weights.parent))
-    return folder if (folder / MANIFEST).exists() else None
+def _network_name(path: Path) -> str:
+    """The copy that a model keeps goes by its original's name. The stock file has none."""
+    history = path.with_name(path.name.replace(".network.py", ".history.json"))
+    if history != path and history.exists():
+        with guard.unwatched():
+            path = Path(read_json(history, TrainingHistory).get("network", {}).get("file", path))
+    return re.sub("[^A-Za-z0-9._+]", "_", path.stem) * (path.stem != DEFAULT_MODULE)

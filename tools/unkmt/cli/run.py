@@ -49,10 +49,13 @@ def run(args: argparse.Namespace) -> None:
     recipe = presets.recipe(args.recipe, args.scale, args.training)
     if args.recipe == "small_parallel" and not args.splits:
         raise UserError("name the corpus's folder with --data DIR")
-    if len(recipe) > 1 and (args.name or args.unknown):
-        raise UserError(f"--name and --unknown are for one model, and {args.recipe} has several")
+    if len(recipe) > 1 and (args.name or args.unknown or args.parent):
+        raise UserError(f"--name, --unknown and --from are for one model, not for {args.recipe}")
+    if args.training != "pattern" and args.recipe != "variant":
+        raise UserError("--training is for the recipe variant, and for a sweep")
+    place = _placed(recipe, "", args)[0].folder
     with given_changes(args) as changes:
-        experiments = [adapted(e, args, _own_changes(e, args), changes) for e in recipe]
+        experiments = [adapted(e, args, _own_changes(e, args), changes, place) for e in recipe]
         ending = name_ending(recipe[0], experiments[0], args)
         experiments = [e.changed(name=args.name or e.name + ending) for e in experiments]
         seeded = args.seed is not None or experiments[0].models > 1

@@ -39,6 +39,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    if args.parent and args.segmenter is DEFAULT_SEGMENTERS:  # the parent decides
+        args.segmenter = ["words"]
     preset, experiments = presets.variant(args.scale, args.training), {}
     sizes = args.merges or [preset.target.merges]
     # The seed changes slowest, so that a sweep cut short has one run of everything.
@@ -53,7 +55,7 @@ def run(args: argparse.Namespace) -> None:
                 "target": {"segmenter": target, "merges": merges, "threshold": threshold},
                 "training": {"random_seed": seed},
             }
-            cell = adapted(preset, args, own, changes)
+            cell = adapted(preset, args, own, changes, out / "NAME")
             experiments[f"{grid_name(cell)}{name_ending(preset, cell, args)}-s{seed}"] = cell
         if args.dry_run:
             write_lines("-", experiments)

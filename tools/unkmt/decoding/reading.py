@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from unkmt.text.languages import is_japanese
+from unkmt.text.languages import language_name
 from unkmt.text.lines import MAX_TOKENS, require_short, require_within_limit
-from unkmt.text.typed import JapaneseSpeller, Speller
+from unkmt.text.typed import ForeignSpeller, JapaneseSpeller, Speller
 from unkmt.text.unseen.glossary import Glossary
 from unkmt.text.unseen.lexicon import Lexicon
 from unkmt.text.unseen.marks import Mark, Marker, Side
@@ -37,7 +37,8 @@ class Line(NamedTuple):
 class Reader:
     def __init__(self, source: Side, target: Side, lexicon: Lexicon | None, language: str) -> None:
         self._segmenter = source.segmenter
-        self._speller = (JapaneseSpeller if is_japanese(language) else Speller)(*source)
+        spellers = {"English": Speller, "Japanese": JapaneseSpeller}
+        self._speller = spellers.get(language_name(language), ForeignSpeller)(*source)
         self.marker = Marker(source, target)
         self.finder = Finder(lexicon, source.can_read) if lexicon else None
 

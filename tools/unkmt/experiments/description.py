@@ -82,8 +82,6 @@ class Experiment:
             return "spaCy's trees need an English source, and --unseen off"
         if self.training.get("encoder", "").endswith("tree") and segmenters[0] not in PARSERS:
             return "a tree encoder needs --source parse"
-        if "init_model" in self.training and not self.parent and set(segmenters) & set(LEARNT):
-            return "-M needs its model's own subwords: run `unkmt pack` on it, and use --from"
         return None
 
     def changed(self, **changes: Any) -> Self:
@@ -101,9 +99,10 @@ class Experiment:
 
     def treated(self, treatment: str) -> Self:
         """The same model, decoded with another treatment of UNK."""
+        unlearnt = {"unk_dictionary": None} if self.learns_dictionary else {}
         return self.changed(
             name=f"{self.name}-{treatment}",
-            search=TREATMENTS[treatment],
+            search={**unlearnt, **TREATMENTS[treatment]},
             learns_dictionary=treatment == "dictionary",
         )
 

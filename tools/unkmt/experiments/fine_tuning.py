@@ -28,7 +28,6 @@ def fine_tuning(preset: Experiment, parent: Path) -> Experiment:
             "setting": setting,
             "init_model": weights,
             "encoder": read_json(setting)["network"]["encoder"],
-            "lrate": preset.training["lrate"] * RATE_SHARE,
         },
     )
 

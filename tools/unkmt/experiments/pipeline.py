@@ -1,10 +1,12 @@
 """Running experiments: each stage is a process, skipped only if nothing about it has changed."""
 
+import filecmp
 import os
 import shlex
 import signal
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,21 +14,23 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 from unkmt.errors import UserError
 from unkmt.experiments import presets
 from unkmt.experiments.description import Experiment
 from unkmt.experiments.finished_runs import RESULT
-from unkmt.experiments.stages import MODEL, Stage, Word, flags, result_command, stages
+from unkmt.experiments.stages import Stage, Word, flags, model_prefix, result_command, stages
 from unkmt.model.networks import load_network
 from unkmt.system import guard
 from unkmt.system.files import exclusive, link, read_json, remove, sha256, write_json
 from unkmt.system.guard import Kind, folders
 from unkmt.system.signals import ending_signals
+from unkmt.text.corpus import RECORD
 from unkmt.training.checkpoints import RunFiles
 
 PROGRAMS = {"python": [sys.executable], "unkmt": [sys.executable, "-P", "-m", "unkmt"]}
+_REMEDY = "choose another --out, or add --overwrite"
 LINKS = {"text": ("corpus", "text"), "model": ("model",)}  # the folders of a part that is shared
 
 
@@ -90,29 +94,30 @@ def claim(jobs: Sequence[Job], overwrite: bool) -> None:
         for folder in [job.folder.parent] * bool(job.shared) + [job.folder]:
             folders.claim_run(folder, job.experiment.learns_dictionary and folder == job.folder)
         if not overwrite and "model" not in job.shared:
-            _require_same_training(job)
+            for member in range(job.experiment.models):
+                _require_same_training(job, member)
 
 
-def _require_same_training(job: Job) -> None:
-    network = load_network(job.experiment.network)
-    switches = {name: network.defaults.get(name, 0) for name in presets.CHANGED_SINCE}
+def _require_same_training(job: Job, member: int) -> None:
+    """By its flags. Training itself checks the data, and the rest."""
+    experiment, network = job.experiment, load_network(job.experiment.network)
     with guard.unwatched():  # its files do not thereby become inputs
-        trained = RunFiles(job.folder / MODEL).trained_with(network) or {}
-
-    def differing(experiment: Experiment) -> dict[str, Any]:
-        wanted = switches | experiment.training_flags
-        return {k: trained[k] for k, v in wanted.items() if k != "epoch" and trained.get(k, v) != v}
-
-    if "setting" in job.experiment.training or not (theirs := differing(job.experiment)):
-        return  # training itself checks the data and the rest
-    release, remedy = presets.EARLIER_RELEASE, "choose another --out, or add --overwrite"
-    if not differing(presets.as_released(job.experiment)):
+        trained = RunFiles(job.folder / model_prefix(member)).trained_with(network) or {}
+    switches = {name: network.defaults.get(name, 0) for name in presets.CHANGED_SINCE}
+    wanted = switches | experiment.training_flags
+    free = "epoch", *["random_seed"] * bool(member)
+    theirs = {k: trained[k] for k, v in wanted.items() if k not in free and trained.get(k, v) != v}
+    if not theirs or "setting" in wanted:  # which overrules the flags
+        return
+    released = presets.as_released(experiment).training
+    if any(bool(theirs[k]) == bool(released.get(k)) for k in switches.keys() & theirs.keys()):
+        release = presets.EARLIER_RELEASE
         raise UserError(
             f"{job.folder} holds a model with the preset of release {release}; "
-            f"to carry it on, add --release {release}, or else {remedy}"
+            f"to carry it on, add --release {release}, or else {_REMEDY}"
         )
     was = ", ".join(f"{flags({name: 0})[0]} was {value}" for name, value in theirs.items())
-    raise UserError(f"{job.folder} holds a different run ({was}); {remedy}")
+    raise UserError(f"{job.folder} holds a different run ({was}); {_REMEDY}")
 
 
 class Failed(Exception):
@@ -172,7 +177,11 @@ class Pipeline:
             if read_json(record).items() >= (wanted | {"outputs": hashes(stage.makes)}).items():
                 return _say(f"== {stage.name}: up to date", log)
         _say(f"== {stage.name}", log)
-        for folder in [home, *filter(folders.is_branch, home.iterdir())]:  # they share files
+        runs = [home, *filter(folders.is_branch, home.iterdir())]  # they share files
+        has_model = any(any(folder.glob("model/*.epoch*")) for folder in runs)
+        if stage.name == "corpus" and has_model and not self.overwrite:
+            self._require_same_text(stage, home, log)
+        for folder in runs:
             remove(folder / RESULT, Kind.RESULT)
         write_json(record, wanted | {"outputs": None})  # stale, but still marks the folder as ours
         started = time.monotonic()
@@ -180,6 +189,18 @@ class Pipeline:
         self._call([*stage.command, *overwrite], home, log)
         seconds = time.monotonic() - started
         write_json(record, wanted | {"outputs": hashes(stage.makes), "seconds": seconds})
+
+    def _require_same_text(self, stage: Stage, home: Path, log: BinaryIO | None) -> None:
+        """The split that a model was trained on may be one that nothing can make again."""
+        old = home / "corpus"
+        if not all((home / path).is_file() for path in stage.makes):
+            return
+        with tempfile.TemporaryDirectory() as scratch:
+            self._call([*stage.command, "--out", scratch], home, log)
+            hashes = {read_json(Path(f, RECORD)).get("split_sha256") for f in (old, scratch)}
+            names = [path.name for path in stage.makes if path.stem in ("train", "dev")]
+            if len(hashes - {None}) > 1 and filecmp.cmpfiles(old, scratch, names, False)[1]:
+                raise UserError(f"{home} holds a model that was trained on other text; {_REMEDY}")
 
     def _call(self, command: Sequence[Word], home: Path, log: BinaryIO | None) -> None:
         environment = {**self.environment, folders.STAGE_VARIABLE: str(home.resolve())}

@@ -7,19 +7,22 @@ from pathlib import Path
 from typing import Any
 
 from unkmt.decoding.search import SearchOptions
+from unkmt.errors import UserError
 from unkmt.experiments import presets, published
-from unkmt.experiments.description import LEARNT, Experiment, Options
+from unkmt.experiments.description import LEARNT, Experiment, Options, Side
 from unkmt.experiments.finished_runs import HISTORY, RESULT, load_run
-from unkmt.experiments.stages import CHECKS, LEXICON, has_checks
+from unkmt.experiments.stages import CHECKS, LEXICON, has_checks, model_prefix
 from unkmt.experiments.stored import (
     FORMAT_VERSION,
     Checks,
     CorpusRecord,
+    Curve,
     StageRecord,
     TrainingHistory,
 )
 from unkmt.system.files import read_json
-from unkmt.text.corpus import HELD_OUT, RECORD
+from unkmt.text.corpus import HELD_OUT, RECORD, recorded_languages
+from unkmt.text.languages import Languages
 from unkmt.text.unseen.lexicon import Lexicon
 from unkmt.training.options import TrainingOptions
 
@@ -37,6 +40,8 @@ def build_result(folder: Path, experiment: Experiment) -> dict[str, Any]:
     wanted = experiment.training.get("epoch")  # the model may since have been trained further
     epochs = [entry for entry in history["epochs"] if not wanted or entry["epoch"] <= wanted]
     last = epochs[-1] if epochs else {}
+    others = (folder / f"{model_prefix(n)}.history.json" for n in range(1, experiment.models))
+    partners = [e for path in others for e in read_json(path, Curve)["epochs"][: len(epochs)]]
     files = {
         k: v for k, v in experiment.training.items() if k.endswith(("file", "model", "setting"))
     }
@@ -49,7 +54,7 @@ def build_result(folder: Path, experiment: Experiment) -> dict[str, Any]:
         "scale": experiment.scale,
         "dev_sentence_loss": last.get("dev_sentence_loss"),
         "epochs": last.get("epoch", 0),
-        "training_seconds": round(sum(entry.get("seconds") or 0 for entry in epochs), 1),
+        "training_seconds": round(sum(entry.get("seconds") or 0 for entry in epochs + partners), 1),
         "languages": list(experiment.languages),
         "network": history.get("network"),
         "parent": _parent(experiment, history),
@@ -70,7 +75,12 @@ def build_result(folder: Path, experiment: Experiment) -> dict[str, Any]:
 def rescored_result(folder: Path, name: str | None, scale: str | None) -> dict[str, Any]:
     """For a run that no recipe is making just now: today's scores, and the settings as stored."""
     if not (folder / RESULT).exists():
-        result = build_result(folder, Experiment(name or "variant", scale or "thesis"))
+        for path in folder.glob("stages/*.json"):
+            if read_json(path, StageRecord).get("outputs", []) is None:
+                raise UserError(f"the stage {path.stem} of {folder} has not ended; run its recipe")
+        source, target = map(Side, recorded_languages(folder / "corpus") or Languages())
+        bare = Experiment(name or "variant", scale or "thesis", source=source, target=target)
+        result = build_result(folder, bare)
         unknown: dict[str, Any] = {"preparation": {}, "search": {}}
         return _judged(result | unknown, ["no recipe has described it"])
     run = load_run(folder)

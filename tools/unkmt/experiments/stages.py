@@ -130,8 +130,8 @@ def _split(experiment: Experiment) -> Stage:
     raw = [_raw(part, side) for part in PARTS for side in (experiment.source, experiment.target)]
     given = experiment.corpus.get("splits")
     reads = split_files(given, experiment.languages) if given else []
-    options = {"out": "corpus", **_languages(experiment), **experiment.corpus}
-    command = ["unkmt", "corpus", *flags(options)]
+    options = {**_languages(experiment), **experiment.corpus}
+    command = ["unkmt", "corpus", "--out", "corpus", *flags(options)]
     return Stage("corpus", "text", command, [*raw, Path("corpus", RECORD)], reads)
 
 
@@ -202,12 +202,12 @@ def _vocabulary(experiment: Experiment, side: Side) -> Stage:
     return Stage(f"vocabulary-{side.language}", "text", command, [made])
 
 
-def _prefix(member: int) -> str:
+def model_prefix(member: int) -> str:
     return f"{MODEL}-{member}" if member else str(MODEL)
 
 
 def _weights(experiment: Experiment, member: int = 0) -> Path:
-    return Path(f"{_prefix(member)}.epoch{experiment.epochs}")
+    return Path(f"{model_prefix(member)}.epoch{experiment.epochs}")
 
 
 def _device(experiment: Experiment) -> Options:
@@ -235,8 +235,10 @@ def _train(experiment: Experiment, member: int) -> Stage:
                 "bpe_dropout": BPE_DROPOUT,
                 f"{end}_bpe_model": _segmenter(experiment, side),
             }
-    options |= experiment.training_flags | ({"random_seed": member} if member else {})
-    prefix = _prefix(member)
+    options |= experiment.training_flags
+    if member:  # no two runs share a member
+        options["random_seed"] = (1000 * options.get("random_seed", 0) + member) % 2**32
+    prefix = model_prefix(member)
     command = [*_network(experiment), "-V2", "-T", "train", *flags(options), "-O", prefix]
     makes = [Path(f"{prefix}.setting"), Path(f"{prefix}.history.json")]
     name = f"train-{member}" if member else "train"

@@ -58,9 +58,8 @@ def checkable_metrics(stored: Mapping[str, Any]) -> list[str]:
 
     Up to release 0.2.0 there was no `sacrebleu`, and RIBES tried the right context first.
     """
-    if f"ribes:{ribes.VERSION}" in str(stored.get("signature")).split("|"):
-        return list(METRICS)
-    return [metric for metric in METRICS if metric not in ("ribes", "sacrebleu")]
+    is_current = f"ribes:{ribes.VERSION}" in str(stored.get("signature")).split("|")
+    return [name for name in METRICS if name in stored and (is_current or name != "ribes")]
 
 
 def describe(scores: dict[str, Any]) -> str:

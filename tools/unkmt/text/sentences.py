@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import cache
+from itertools import pairwise
 from typing import Any
 
 TITLES = "mr mrs ms messrs dr prof rev sr jr st mt gen col capt lt sgt gov sen rep pres"
@@ -18,6 +19,7 @@ OPENERS = (
 )
 
 _JAPANESE_SENTENCE = re.compile(r"(?:「[^「」]*」|.)+?(?:[。！？!?]+[」』）)]*|$)")
+_SURE_END = re.compile(r"(?:(?<=[^\W\d_]{5}\.)|(?<=\w[?!])) (?=\w)")
 _INNER_STOP = re.compile(r"[.?!]\S* ")
 _UNSPACED = re.compile(r"(?<=[a-z]{2}[.?!])(?=[A-Z][a-z']*[ ,])|(?<=[a-z]{2}[?!])(?=[A-Z])")
 _INITIALS = re.compile(r"\b(?:[^\W\d_]\.){2,}")
@@ -39,6 +41,12 @@ def split_sentences(line: str) -> list[str]:
         is_quoting = line.count('"') % 2 == 0 and sentence.count('"') % 2 == 1
         sentences.append(sentence + '"' * is_quoting)
     return sentences
+
+
+def split_plain_sentences(line: str) -> list[str]:
+    """For a language whose abbreviations are unknown: `3.`, `z. B.` and `usw.` end none."""
+    ends = [end.start() for end in _SURE_END.finditer(line) if line[end.end()].isupper()]
+    return [line[start:end].strip() for start, end in pairwise([0, *ends, len(line)])]
 
 
 def split_japanese_sentences(line: str) -> list[str]:

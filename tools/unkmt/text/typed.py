@@ -12,7 +12,7 @@ from functools import cache, partial
 import regex
 
 from unkmt.text.segmenters import Segmenter
-from unkmt.text.sentences import split_japanese_sentences, split_sentences
+from unkmt.text.sentences import split_japanese_sentences, split_plain_sentences, split_sentences
 from unkmt.text.vocabulary import SPECIALS, UNK, Vocabulary
 
 _INVISIBLE = regex.compile(
@@ -61,7 +61,7 @@ def plain_characters(line: str) -> str:
 
 
 class Speller:
-    """For a language with spaces and capitals."""
+    """For English."""
 
     plain = staticmethod(plain_characters)
     sentences = staticmethod(split_sentences)
@@ -139,15 +139,26 @@ class Speller:
         return math.inf if UNK in ranks else sum(map(math.log, ranks))
 
 
-class JapaneseSpeller(Speller):
-    """Only widths are respelt: Japanese keeps its own punctuation."""
+class ForeignSpeller(Speller):
+    """For another language with spaces: widths and case are respelt, but no punctuation."""
 
-    sentences = staticmethod(split_japanese_sentences)
+    sentences = staticmethod(split_plain_sentences)
     _plain_character = staticmethod(cache(partial(unicodedata.normalize, "NFKC")))
+
+    def __init__(self, segmenter: Segmenter, vocabulary: Vocabulary) -> None:
+        super().__init__(segmenter, vocabulary)
+        self._has_curly_quotes = False
 
     @staticmethod
     def plain(line: str) -> str:
         return " ".join(unicodedata.normalize("NFKC", visible(line)).split())
+
+    def missing_stop(self, sentence: str) -> str:
+        return ""
+
+
+class JapaneseSpeller(ForeignSpeller):
+    sentences = staticmethod(split_japanese_sentences)
 
     def cased(self, sentence: str) -> str:
         return sentence

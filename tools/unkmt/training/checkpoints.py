@@ -96,6 +96,9 @@ class History(msgspec.Struct):
     settings: dict[str, Any]
     epochs: list[Epoch]
     inputs: dict[str, Any] | None = None  # the hashes of `identity`; release 0.2.0 wrote none
+    network: dict[str, Any] = {}
+    device: str | None = None
+    threads: int | None = None
 
 
 def hashes_in(identity: Mapping[str, Any]) -> dict[str, Any]:
@@ -175,6 +178,12 @@ class RunFiles:
         for step in guard.check, remove:  # all or none
             for path, kind in parts.items():
                 step(path, kind)
+
+    def earlier_history(self) -> History:
+        """An empty one, if it is missing or damaged."""
+        with suppress(UserError, OSError), guard.unwatched():  # it is about to be replaced
+            return self._history()
+        return History({}, [])
 
     def trained_with(self, network: Network | None = None) -> dict[str, Any] | None:
         """The settings of the run that is here, named as the flags. None if nothing is at stake."""

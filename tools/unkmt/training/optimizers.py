@@ -33,7 +33,7 @@ class SGD:
     def move(self, slot: Slot, kept: float, scale: float, rate: float, step: int) -> None:
         """`kept` is the share of the weights that decay leaves."""
         values, gradient = slot.parameter.array, slot.gradient
-        if slot.rows is not None and not self.moments and kept == 1:  # the other rows do not move
+        if slot.rows is not None and type(self) is SGD and kept == 1:  # the other rows do not move
             rows = self.xp.asarray(slot.rows)
             values[rows] -= gradient[rows] * (scale * rate)
             return

@@ -21,6 +21,7 @@ from unkmt.model.files import (
     CodeRecord,
     Misfit,
     Setting,
+    code_beside,
     code_record,
     is_other_code,
     read_arrays,
@@ -29,6 +30,7 @@ from unkmt.model.files import (
 )
 from unkmt.model.layout import layout_of, persistent_layout
 from unkmt.ops import Weight
+from unkmt.system import guard
 from unkmt.system.cores import thread_count
 from unkmt.system.files import write_json
 from unkmt.training import signatures
@@ -270,7 +272,7 @@ class Run:
         layout = layout_of(self.trainer.model)
         if finished_before and self.leads and not self.files.holds(self.epochs, layout):
             self._save_model(self.epochs)
-        self._save_history()
+        self._save_history(has_trained=progress.updates > self.log.first)
         self.log.say(f"# Model: {self.files.model(self.epochs)}")
         return 0
 
@@ -353,18 +355,20 @@ class Run:
             layout = layout_of(self.trainer.model)
             write_arrays(self.files.model(epoch), layout, code=self._code_record())
 
-    def _save_history(self) -> None:
+    def _save_history(self, has_trained: bool = True) -> None:
         if self.leads:
             network, identity, parent = (
                 self.setting.network,
                 self.progress.identity,
                 self.initial_model,
             )
+            earlier = self.files.earlier_history()
+            is_kept_copy = guard.same_file(network.path, code_beside(self.files.checkpoint))
             record = {
                 "format_version": FORMAT_VERSION,
                 "settings": settings_in(identity) | {"epoch": self.epochs},
                 "network": {
-                    "file": network.path.name,
+                    "file": (is_kept_copy and earlier.network.get("file")) or network.path.name,
                     "sha256": network.sha256,
                     "is_thesis": self._is_thesis,
                 },
@@ -375,4 +379,6 @@ class Run:
                 "threads": thread_count() * self.trainer.team.size,
                 "epochs": self.progress.history,
             }
+            if earlier.device and not has_trained:
+                record |= {"device": earlier.device, "threads": earlier.threads}
             write_json(self.files.history, record)

@@ -284,6 +284,8 @@ def main() -> None:
     if args.avx2 and not AVX2.items() <= os.environ.items():  # they are read at start-up
         os.execve(sys.executable, sys.orig_argv, os.environ | AVX2)
 
+    # Keep torch.compile's code for the two instruction sets apart.
+    os.environ["TORCHINDUCTOR_CACHE_DIR"] = str(args.work.absolute() / f"inductor-{args.avx2}")
     if not (args.work / "vocab-chars").exists():
         prepare(args.work)
     for pool in threadpool_info():

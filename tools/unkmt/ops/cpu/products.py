@@ -226,7 +226,7 @@ def multiply(
         raise ValueError(f"the shapes of a product do not fit {a.shape} by {b.shape}")
     threads, row_blocks = pool(), -(-rows // BLOCK_ROWS) or 1
     # Each run of panels copies a column-major block anew.
-    per_thread = 0 if threads.threads == 1 else TASKS_PER_THREAD if a.strides[1] == SIZE else 4
+    per_thread = (TASKS_PER_THREAD if a.strides[1] == SIZE else 4) * threads.is_shared
     tasks = min(threads.threads * per_thread, (rows + 4) * columns * depth // TASK_PRODUCTS)
     column_blocks = min(-(-tasks // row_blocks), b.panels) or 1
     fields = address(a), *a.strides, b.address, *to, *given, rows, columns, depth

@@ -133,10 +133,16 @@ class Pool:
         self.lead = kind(load(lead_code(threads)))
         self.wanted, self.closed = threading.Event(), threading.Event()
         self.helpers: list[threading.Thread] = []
+        self.resting: set[int] = set()
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether a helper would take tasks just now, so that cutting work up is worth it."""
+        return self.threads - len(self.resting) > 1
 
     def run(self, task: int, arguments: bytes, tasks: int) -> None:
         """Do a job now. A caller that finds the helpers taken does it alone."""
-        if tasks == 1 or self.threads == 1 or not self.lock.acquire(blocking=False):
+        if tasks == 1 or not self.is_shared or not self.lock.acquire(blocking=False):
             return self.lead(0, 0, task, arguments, tasks)
         try:
             if not self.wanted.is_set():
@@ -186,7 +192,9 @@ class Pool:
             elif cpu / wall > me + 0.7:
                 misses = 0
             else:
+                self.resting.add(me)
                 self.closed.wait(min(SPELL_SECONDS * (4**misses - 1), LONGEST_REST))
+                self.resting.remove(me)
                 misses = min(misses + 1, 8)
 
     def close(self) -> None:

@@ -8,6 +8,7 @@ from dataclasses import asdict
 from unkmt.cli import main
 from unkmt.experiments import presets
 from unkmt.experiments.result_file import build_result
+from unkmt.experiments.stages import model_prefix
 from unkmt.system.files import write_json
 from unkmt.text.corpus import Split
 from unkmt.text.lines import write_lines
@@ -73,7 +74,8 @@ def make_run(
     flags = asdict(TrainingOptions()) | {"encoder": "bidirectional"} | experiment.training_flags
     record = {"format_version": 1, "settings": flags, "device": "cpu", "threads": 2}
     record["network"] = {"file": "LSTMEncDecAttn.py", "sha256": "0" * 64, "is_thesis": True}
-    write_json(folder / "model/model.history.json", record | {"epochs": epochs} | dict(history))
+    for prefix in map(model_prefix, range(experiment.models)):
+        write_json(folder / f"{prefix}.history.json", record | {"epochs": epochs} | dict(history))
     write_json(folder / "stages/translate.json", {"seconds": 1.5})
     outputs = translate(split.test, name, **faults)
     write_lines(folder / "test.out", map(" ".join, outputs))

@@ -16,6 +16,8 @@ from toy import DATA, ROOT
 from toy_recipes import ENVIRONMENT, NOUNS, SMALL, recipe, redone, start
 from unkmt import Translator, read_dictionary
 from unkmt.system.files import exclusive, write_json
+from unkmt.text.corpus import file_names
+from unkmt.text.languages import Languages
 from unkmt.text.lines import read_lines, read_sentences, write_lines
 from unkmt.text.segmenters import Segmenter
 
@@ -127,7 +129,7 @@ def test_a_run_is_not_made_from_its_own_files(folder):
 
 
 def test_the_users_own_split_is_not_taken_for_a_runs_text(folder, capsys):
-    for name in "train.en", "train.ja":
+    for name in file_names(Languages()):
         write_lines(folder / "text" / name, ["mine"])
     refusal = unkmt(capsys, "run", "small_parallel", "--data", folder / "text", "--out", folder)[0]
     assert "would be overwritten" in refusal

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from made_up_runs import PAIRS, SPLIT, edit_json, make_run, unkmt
+from toy import ROOT
 from unkmt.experiments import claims, published, tolerances
 from unkmt.metrics import significance
 
@@ -202,3 +203,14 @@ def test_a_run_of_the_old_preset_is_not_held_against_the_new_record(tmp_path, co
     status, out = compare(make_run(tmp_path / "old", "pattern2", wrong=80))
     assert status is None and "scale_attention differs" in out
     assert compare(make_run(tmp_path / "worse", "pattern2", wrong=80, settings=scaled))[0]
+
+
+@pytest.mark.parametrize("metric", tolerances.SEED_DEVIATIONS)
+def test_the_seeds_deviation_is_that_of_the_recorded_seeds(metric):
+    records = ROOT / "recipes/results/quick"
+    scores = [
+        [json.loads(path.read_bytes())[metric] for path in records.glob(f"{name}*/result.json")]
+        for name in published.PATTERNS
+    ]
+    assert sum(len(seeds) - 1 for seeds in scores) == tolerances.SEED_FREEDOM
+    assert round(np.var(scores, axis=1, ddof=1).mean() ** 0.5, 4) == tolerances.SEED_DEVIATIONS[metric]

@@ -213,4 +213,6 @@ def test_the_seeds_deviation_is_that_of_the_recorded_seeds(metric):
         for name in published.PATTERNS
     ]
     assert sum(len(seeds) - 1 for seeds in scores) == tolerances.SEED_FREEDOM
-    assert round(np.var(scores, axis=1, ddof=1).mean() ** 0.5, 4) == tolerances.SEED_DEVIATIONS[metric]
+    assert (
+        round(np.var(scores, axis=1, ddof=1).mean() ** 0.5, 4) == tolerances.SEED_DEVIATIONS[metric]
+    )

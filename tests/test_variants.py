@@ -115,6 +115,8 @@ def test_best_is_held_against_the_best_pattern_in_compare_and_report(tmp_path, c
     out = unkmt(capsys, "compare", tmp_path, "--baseline", "best")[1]
     assert out.count(", lower") >= 2
     assert "no run here has a second seed" in out
+    make_run(tmp_path / "elsewhere", "another", "medium")
+    assert unkmt(capsys, "compare", tmp_path, "--baseline", "best")[0] is None
     assert "is none of" in unkmt(capsys, "compare", tmp_path, "--baseline", "other")[0]
     unkmt(capsys, "report", tmp_path, "-o", tmp_path / "page")
     assert "Variants at quick scale" in (tmp_path / "page").read_text(encoding="utf-8")

@@ -37,13 +37,14 @@ def measure(runs: list[Path], work: Path) -> None:
         lines = list(read_lines(first / f"corpus/train.{language}"))
         for size in sizes:
             write_lines(work / f"{size}.{language}", lines[-size:])
+            write_lines(work / f"{size}.other.{language}", lines[:size])
     write_lines(work / "glossary.tsv", ["book\t書籍", "train station\t鉄道駅"])
 
     def each(title: str, *words: object) -> None:
-        """EN and JA stand for the input."""
+        """EN, JA and OTHER stand for the input."""
         commands: list[list[object]] = []
         for size in sizes:
-            files = {"EN": f"{size}.en", "JA": f"{size}.ja"}
+            files = {"EN": f"{size}.en", "JA": f"{size}.ja", "OTHER": f"{size}.other.ja"}
             commands.append([work / files[w] if w in files else w for w in map(str, words)])
         row(title, *commands)
 
@@ -57,7 +58,7 @@ def measure(runs: list[Path], work: Path) -> None:
     each("`translate --score`", *translate, "--score", "JA")
     each("`evaluate`", *UNKMT, "evaluate", first, "EN", "JA")
     each("`score`", *UNKMT, "score", "JA", "JA")
-    each("`compare --reference`, two files", *UNKMT, "compare", "--reference", "JA", "JA", "JA")
+    each("`compare --reference`, two files", *UNKMT, "compare", "--reference", "JA", "JA", "OTHER")
     each("`segment words`", *UNKMT, "segment", "words", "JA")
     each("`lexicon`", *UNKMT, "lexicon", "EN", "JA", "-o", work / "lexicon.tsv")
     marking = "--lexicon", work / "lexicon.tsv", "--source", "words", "--target", "words"

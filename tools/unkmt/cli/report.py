@@ -44,7 +44,9 @@ def run(args: argparse.Namespace) -> None:
     if args.output:
         write_lines(args.output, [render_page(groups, training)])
     if args.picture:
-        group = min(groups, key=lambda g: not (g.variants if args.baseline else g.of_patterns), default=None)
+        group = min(
+            groups, key=lambda g: not (g.variants if args.baseline else g.of_patterns), default=None
+        )
         with drawing.style():
             figure = figures.overview(group) if group else figures.training_curves(training)
         drawing.save(figure, args.picture, default="png")

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
-from unkmt.errors import UserError
 from unkmt.experiments import published
 from unkmt.experiments.finished_runs import Run
 from unkmt.experiments.seeds import Seeds, by_experiment, gain
@@ -57,7 +56,7 @@ class Variant:
 
 
 def measure_variants(runs: Sequence[Run], baseline: str | None = None) -> list[Variant]:
-    """The runs share a test set. The baseline is by default the best pattern, or else words."""
+    """The runs share a test set. The baseline, if not among them, is the best pattern or words."""
     experiments = by_experiment(runs)
     base = _baseline(experiments, baseline)
 
@@ -73,10 +72,7 @@ def measure_variants(runs: Sequence[Run], baseline: str | None = None) -> list[V
 
 def _baseline(experiments: Sequence[Seeds], name: str | None) -> Seeds:
     named = {e.name: e for e in reversed(experiments)} | {e.label: e for e in experiments}
-    if name is not None:
-        if name not in named:
-            labels = ", ".join(e.label for e in experiments)
-            raise UserError(f"--baseline {name} is none of {labels}")
+    if name in named:
         return named[name]
     if patterns := [e for e in experiments if e.name in published.PATTERNS]:
         return max(patterns, key=lambda e: e.mean("bleu"))

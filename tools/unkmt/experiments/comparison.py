@@ -102,6 +102,11 @@ def compare(
             groups.append(_measure_variants(title, patterns + same, baseline))
         else:
             groups.append(_measure(title, same, with_audit))
+    variants = [variant for group in groups for variant in group.variants]
+    names = {n for v in variants for n in (v.label, published.SEED.sub("", v.runs[0].name))}
+    if baseline and baseline not in names:  # one table may lack it, as for another test set
+        labels = ", ".join(dict.fromkeys(variant.label for variant in variants))
+        raise UserError(f"--baseline {baseline} is none of {labels}")
     return groups
 
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 
 import regex
 
@@ -52,13 +51,32 @@ _SPELLINGS = {
             (f"(?<![^aeiou][aeiou][bdgkmpvz]){suffix}", ""),  # `hoped` is not of `hop`
             (suffix, "e"),
             (f"i{suffix}", "y"),
-            (rf"(.)\1{suffix}", r"\1"),
+            (rf"(.)\1{suffix}", ""),  # but the group stays
         ]
         for suffix in ("ed", "ing", "er", "est")
     },
 }
+_SUFFIXES = tuple(_SPELLINGS)
+_ENDINGS = [
+    (suffix, re.compile(f"{ending}$"), restored)
+    for suffix, spellings in _SPELLINGS.items()
+    for ending, restored in spellings
+]
 # A noun that takes する translates the verb too, but is glossed only as `hibernation`.
-_ACTIONS = [("e?$", "ion"), ("e?$", "ation"), ("y$", "ication"), ("$", "ment"), ("e?$", "ing")]
+_ACTIONS = [
+    (re.compile(f"{ending}$"), new)
+    for ending, new in [
+        ("e?", "ion"),
+        ("e?", "ation"),
+        ("y", "ication"),
+        ("", "ment"),
+        ("e?", "ing"),
+    ]
+]
+_RESPELLINGS = [("men$", "man"), ("our", "or"), ("is(?=e|ing|ation)", "iz"), ("tre$", "ter")]
+# An adjective may be glossed only as its quality: `corrosiveness`.
+_QUALITIES = [("$", "ness"), ("e?$", "ity"), ("ble$", "bility"), ("ive$", "ion"), ("(ic|al)$", "e")]
+_RELATED_LENGTHS = range(6, 25)
 
 _SMALL = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen
     fifteen sixteen seventeen eighteen nineteen"""
@@ -72,8 +90,11 @@ _BELOW_100 = rf"(?:(?:{_TENS.replace(' ', '|')})(?:[- ](?:{_UNITS}))?|{'|'.join(
 _POWER = rf"(?:{'|'.join(_POWERS)})\b"
 _ORDINALS = ["first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth"]
 _VALUES |= {word: value for value, word in enumerate(_ORDINALS, 1)}
+_NTH = {re.sub("y$", "ie", word) + "th": value for word, value in _VALUES.items() if value > 12}
+_VALUES |= _NTH
 _SPELT = (
-    rf"(?i)\b(?:(?P<ordinal>(?:{'|'.join(_TENS.split())})-(?:{'|'.join(_ORDINALS)})\b)"
+    rf"(?i)\b(?:(?P<ordinal>(?:{'|'.join(_TENS.split())})-(?:{'|'.join(_ORDINALS)})\b"
+    rf"|(?:{'|'.join(_NTH)})\b)"
     rf"|(?:{_BELOW_100}|a(?= {_POWER}))(?: {_POWER}(?:(?: and)? {_BELOW_100})?){{0,9}})"
 )
 _NUMBER = (
@@ -94,7 +115,36 @@ class English(Language):
     word = regex.compile(r"(?<![\p{L}\p{M}]|\w['’])(?:[OD]['’])?\p{L}[\p{L}\p{M}]*+(?!['’]t\b)")
 
     def bases(self, word: str) -> list[Base]:
-        return _bases(word)
+        bases = [Base(word), *filter(None, [_IRREGULAR.get(word)])]
+        for suffix, ending, restored in _ENDINGS if word.endswith(_SUFFIXES) else ():
+            if word.endswith(suffix) and (found := ending.search(word)):
+                base = word[: found.start()] + (found[1] if found.lastindex else restored)
+                bases += [Base(base, suffix, _CLASSES[suffix])] * (len(base) > 2)
+        is_verb = " " not in word and word.islower()
+        for key, suffix, classes in bases[:] if is_verb else ():
+            if classes[-1] in ("", "v"):
+                nouns = [ending.sub(new, key, 1) for ending, new in _ACTIONS]
+                bases += [
+                    Base(noun, suffix, ("n-vs",))
+                    for noun in nouns + [key] * (key != word)
+                    if noun not in (word, word + "ing") or not suffix
+                ]
+        return list(dict.fromkeys(bases))
+
+    def relatives(self, word: str) -> list[Base]:
+        if not (word.isalpha() and word.islower() and len(word) in _RELATED_LENGTHS):
+            return []
+        closed = [base for base in self.bases(word) if base.classes != ("n-vs",)]
+        found = [  # `stomachache` is listed as `stomach ache`
+            Base(f"{key[:at]} {key[at:]}", suffix, classes)
+            for key, suffix, classes in closed
+            for at in range(3, len(key) - 2)
+        ]
+        for respelt in dict.fromkeys(re.sub(*change, word) for change in _RESPELLINGS):
+            found += self.bases(respelt) if respelt != word else ()
+        if word.endswith(("ive", "ble", "ous", "ic", "al")):
+            found += [Base(re.sub(*change, word, count=1), "", ("n",)) for change in _QUALITIES]
+        return [*found, Base(f"{word}s", "", ("n",))]
 
     def numbers(self, text: str) -> Iterator[Number]:
         for found in re.finditer(_NUMBER, text):
@@ -116,24 +166,3 @@ class English(Language):
                 else:
                     group += _VALUES.get(word, word == "a")
             yield Number(*found.span(), str(total + group), context="th" * bool(found["ordinal"]))
-
-
-@lru_cache(50_000)
-def _bases(word: str) -> list[Base]:
-    bases = [Base(word), *filter(None, [_IRREGULAR.get(word)])]
-    for suffix, spellings in _SPELLINGS.items():
-        for ending, restored in spellings if word.endswith(suffix) else ():
-            base, is_changed = re.subn(f"{ending}$", restored, word)
-            if is_changed and len(base) > 2:
-                bases.append(Base(base, suffix, _CLASSES[suffix]))
-    verbs = [
-        base for base in bases if " " not in word and base.classes in (("",), ("v",), ("n", "v"))
-    ]
-    for key, suffix, _ in verbs:
-        nouns = [re.sub(*action, key, count=1) for action in _ACTIONS] + [key] * (key != word)
-        bases += [
-            Base(noun, suffix, ("n-vs",))
-            for noun in nouns
-            if noun not in (word, word + "ing") or not suffix
-        ]
-    return list(dict.fromkeys(bases))

@@ -76,8 +76,9 @@ def _tagger() -> Any:
     import ipadic
     import MeCab
 
-    # Surface, part of speech, its kind, conjugation and dictionary form.
-    formats = r'-F "%m\\t%f[0]\\t%f[1]\\t%f[4]\\t%f[6]\\n" -U "%m\\t%f[0]\\t%f[1]\\t\\t%m\\n"'
+    # Surface, part of speech, its kind, conjugation, dictionary form and reading.
+    start = r"%m\\t%f[0]\\t%f[1]\\t"
+    formats = rf'-F "{start}%f[4]\\t%f[6]\\t%f[7]\\n" -U "{start}\\t%m\\t\\n"'
     return MeCab.Tagger(f'{ipadic.MECAB_ARGS} -O "" {formats} -E ""')
 
 
@@ -91,6 +92,16 @@ def _spans(text: str) -> Iterator[tuple[Span, str]]:
         start = text.index(word, end)
         end = start + len(word)
         yield (start, end), part_of_speech
+
+
+def proper_nouns(text: str) -> set[tuple[str, str]]:
+    """With their readings. Any run of katakana may be one, however MeCab cuts it."""
+    tagged = {
+        (word, reading)
+        for word, _, kind, *_, reading in _tagged(text)
+        if kind == "固有名詞" and not KATAKANA.match(word) and not word.isupper()
+    }
+    return tagged | {(run, run) for run in re.findall("[ァ-ヺ][ァ-ヺー]+", text)}
 
 
 def _word_class(part_of_speech: str, kind: str, conjugation: str) -> str:
@@ -134,7 +145,7 @@ class Japanese(Language):
     def lemmas(self, text: str) -> list[tuple[str, str]]:
         return [
             (base or word, _word_class(*tags) if word.isalpha() else "")
-            for word, *tags, base in _tagged(text)
+            for word, *tags, base, _ in _tagged(text)
         ]
 
     def edges(self, text: str) -> set[int]:
@@ -214,6 +225,11 @@ class Japanese(Language):
         elif entry.part_of_speech == "noun" or entry.word_class == "adj-no":
             after = re.sub("^な(?![らどんのいかくしり])", "の", after)
         return entry, entry.text + "こと" * bool(endings and _AS_NOUN.match(after)), after
+
+    def full_name(self, parts: Sequence[str]) -> str | None:
+        """A Japanese name has the family's first."""
+        is_foreign = any(map(KATAKANA.fullmatch, parts))
+        return "・".join(parts) if is_foreign else "".join(reversed(parts))
 
     def aside(self, texts: Sequence[str]) -> str:
         return f"（{'、'.join(texts)}）"

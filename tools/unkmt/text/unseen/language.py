@@ -53,6 +53,10 @@ class Language:
     def bases(self, word: str) -> list[Base]:
         return [Base(word)]
 
+    def relatives(self, word: str) -> list[Base]:
+        """Where to look for a word of which no base is listed."""
+        return []
+
     def numbers(self, text: str) -> Iterator[Number]:
         for number in re.finditer(rf"({DIGITS})(%?)", text):
             yield Number(*number.span(), number[1], unit=number[2])
@@ -83,6 +87,10 @@ class Language:
     def fill(self, entries: Sequence[Entry], after: str) -> tuple[Entry, str, str]:
         """For a slot that `after` follows: the entry that suits, its form, and the new `after`."""
         return entries[0], entries[0].text, after
+
+    def full_name(self, parts: Sequence[str]) -> str | None:
+        """From the spelling of each part; or None, to keep the name's own."""
+        return None
 
     def aside(self, texts: Sequence[str]) -> str:
         """To follow a sentence that has no place for these."""

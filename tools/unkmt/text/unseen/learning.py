@@ -2,18 +2,18 @@
 
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import pairwise
 
 from unkmt.errors import UserError, note
-from unkmt.text.dictionary import learn_dictionary
+from unkmt.text.dictionary import Sentences, learn_dictionary
 from unkmt.text.typed import plain_characters
 from unkmt.text.unseen import jmdict
-from unkmt.text.unseen.japanese import KATAKANA
 from unkmt.text.unseen.language import Language
 from unkmt.text.unseen.languages import code_of, language
 from unkmt.text.unseen.lexicon import Entry, Header, Lexicon, Row
+from unkmt.text.unseen.names import spelling_in
 from unkmt.text.unseen.terms import phrases
 
 SAMPLE = 30  # sentences that weigh a word's translations
@@ -37,18 +37,24 @@ def learn_lexicon(
     if with_jmdict and not parent and (known := _from_jmdict(header, lemmas)):
         header = header._replace(credit=jmdict.CREDIT)
 
+    @cache
+    def keys(word: str) -> list[str]:
+        """The listed words of which it may be a form. `mother` says nothing of `moth`."""
+        return [
+            base.key
+            for base in source.bases(word)
+            if base.classes != ("n-vs",)
+            and not (base.classes == ("adj",) and word in known)
+            and any(e.word_class.startswith(base.classes) for e in known.get(base.key, Row())[1])
+        ]
+
     seen: Counter[str] = Counter()
     sentences: dict[str, list[int]] = defaultdict(list)  # where a key, or a form of it, stands
     for number, text in enumerate(sources):
         spelt = [key for _, key in phrases(source, text, source.words(text))]
         spelt = [key for key in spelt if " " not in key or key in known or key[:-1] in known]
         seen.update(spelt)
-        for key in {
-            b.key
-            for word in [*spelt, *map(str.lower, spelt[:1])]
-            for b in source.bases(word)
-            if b.classes != ("n-vs",)
-        }:
+        for key in {key for word in [*spelt, *map(str.lower, spelt[:1])] for key in keys(word)}:
             if len(sentences[key]) < SAMPLE:
                 sentences[key].append(number)
 
@@ -61,7 +67,13 @@ def learn_lexicon(
             probability=(used + prior * entry.probability) / (len(sample) + prior)
         )
 
-    taught, rows = dict(_taught(source, sources, lemmas)), {}
+    words = _words(source, sources)
+    # What one sentence suggests and a dictionary lacks is nearly always another word's.
+    taught = dict(_taught(words, lemmas, least=2 if header.credit else 1))
+    if source.capitals_mark_names:
+        taught = {word: entry for word, entry in taught.items() if not word[0].isupper()}
+        taught |= _names(words, targets) if header.target == "ja" else {}
+    rows = {}
     for key in known.keys() | seen.keys() | taught.keys():
         before, entries = known.get(key, Row())
         if sample := sentences.get(key):
@@ -69,9 +81,17 @@ def learn_lexicon(
             entries = tuple(weighed(entry, sample, prior) for entry in entries)
         if (own := taught.get(key)) and not any(_covers(entry, own) for entry in entries):
             entries += (own,)
-        best = sorted(entries, key=lambda entry: -entry.probability)[:KEPT]
-        rows[key] = Row(before + seen[key], tuple(best))
+        rows[key] = Row(before + seen[key], tuple(_likeliest(entries)))
     return header, rows
+
+
+def _likeliest(entries: Iterable[Entry]) -> Iterator[Entry]:
+    """And the best of each part of speech: `fooled` needs a verb, however many nouns `fool` has."""
+    parts = set[str]()
+    for rank, entry in enumerate(sorted(entries, key=lambda entry: -entry.probability)):
+        if rank < KEPT or entry.part_of_speech not in parts:
+            parts.add(entry.part_of_speech)
+            yield entry
 
 
 def _covers(entry: Entry, taught: Entry) -> bool:
@@ -98,26 +118,44 @@ def frequencies(lemmas: Lemmas) -> Mapping[str, int]:
     return counts
 
 
-def _taught(
-    source: Language, sources: Sequence[str], lemmas: Lemmas
-) -> Iterator[tuple[str, Entry]]:
-    """IBM model 1's choice for each word. It is trusted as far as the two keep to each other."""
+def _words(source: Language, sources: Sequence[str]) -> list[list[str]]:
+    """Of each sentence. A first word keeps its capital only if it has one elsewhere too."""
     words = [[sys.intern(text[slice(*span)]) for span in source.words(text)] for text in sources]
     inner = Counter(word for sentence in words for word in sentence[1:])
-    for sentence in filter(None, words):  # a first word's capital says nothing
+    for sentence in filter(None, words):
         if inner[sentence[0].lower()] > inner[sentence[0]]:
             sentence[0] = sentence[0].lower()
+    return words
+
+
+def _taught(words: Sentences, lemmas: Lemmas, least: int) -> Iterator[tuple[str, Entry]]:
+    """IBM model 1's choice for each word, if `least` pairs have both.
+
+    It is trusted as far as the two keep to each other.
+    """
     content = [[sys.intern(f"{word} {kind}") for word, kind in s if kind] for s in lemmas]
     chosen = learn_dictionary(list(zip(words, content, strict=True)))
     in_source, in_target = (Counter(w for s in side for w in set(s)) for side in (words, content))
     pairs = zip(words, content, strict=True)
     together = Counter(w for own, other in pairs for w in set(own) if chosen.get(w) in other)
     for word, translation in chosen.items():
-        text, word_class = translation.rsplit(" ", 1)
-        share = together[word] / (in_source[word] + PRIOR_SENTENCES)
-        loyalty = together[word] / in_target[translation]
-        # A word seen once may meet a common word by chance, but hardly one seen several times.
-        trust = loyalty ** (1 / together[word])
-        is_name = word_class == "n-pr" or KATAKANA.fullmatch(text) or text == word
-        if is_name or not (source.capitals_mark_names and word[0].isupper()):
+        if together[word] >= least:
+            text, word_class = translation.rsplit(" ", 1)
+            share = together[word] / (in_source[word] + PRIOR_SENTENCES)
+            loyalty = together[word] / in_target[translation]
+            # A word seen once may meet a common word by chance, but hardly one seen several times.
+            trust = loyalty ** (1 / together[word] ** 2)
             yield word, Entry(text, word_class, share * trust, "corpus")
+
+
+def _names(words: Sentences, targets: Sequence[str]) -> dict[str, Entry]:
+    samples: dict[str, list[str]] = defaultdict(list)
+    for sentence, target in zip(words, targets, strict=True):
+        for word in set(sentence):
+            if word[0].isupper() and len(samples[word]) < SAMPLE:
+                samples[word].append(target)
+    return {
+        name: Entry(found[0], "n-pr", found[1] / (len(sample) + PRIOR_SENTENCES), "corpus")
+        for name, sample in samples.items()
+        if (found := spelling_in(name, sample))
+    }

@@ -6,9 +6,9 @@ The number is how often the training text has the word as spelt there.
 """
 
 import json
-from bisect import bisect_left
+from bisect import bisect_right
 from collections.abc import Iterator, Mapping
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -39,6 +39,9 @@ class Row(NamedTuple):
     entries: tuple[Entry, ...] = ()  # the likeliest first
 
 
+_UNLISTED = Row()
+
+
 class Header(NamedTuple):
     source: str = ""  # a language that has rules of its own: en or ja
     target: str = ""
@@ -59,7 +62,7 @@ class Lexicon:
         if not is_ours or list(map(type, self.header)) != list(map(type, Header())):
             remedy = "`unkmt lexicon` makes one, and your own terms go in --glossary"
             raise line_error(path, 1, f"not a lexicon; {remedy}")
-        self.row = lru_cache(50_000)(self._find)
+        self.seen = lru_cache(50_000)(self._seen)
 
     @classmethod
     def load(cls, path: str | Path) -> "Lexicon":
@@ -75,25 +78,34 @@ class Lexicon:
             yield self._parse(start)
             start = self.data.index(b"\n", start) + 1
 
-    def _find(self, word: str) -> Row:
-        wanted, data = word.encode(errors="replace") + b"\t", self.data
+    @cached_property
+    def _blocks(self) -> tuple[list[int], list[bytes]]:
+        """Where the first line of each block starts, then the end; and how those lines begin."""
+        data = self.data
+        starts = [data.rfind(b"\n", 0, at) + 1 for at in range(self._start, len(data), BLOCK)]
+        return [*starts, len(data)], [data[at : data.find(b"\t", at) + 1] for at in starts]
 
-        def line_at(at: int) -> bytes:
-            start = data.rfind(b"\n", 0, at) + 1
-            return data[start : start + len(wanted)]
+    def row(self, word: str) -> Row:
+        """Not cached: so many small objects would keep the garbage collector busy."""
+        at = self._find(word)
+        return self._parse(at)[1] if at else _UNLISTED
 
-        # Bisection finds a block, and a plain search, which is quicker on so little, the line.
-        blocks = range(self._start, len(data), BLOCK)
-        end = self._start + BLOCK * bisect_left(blocks, wanted, key=line_at)
-        at = data.find(b"\n" + wanted, max(0, end - BLOCK - 1), end + len(wanted))
-        return self._parse(at + 1)[1] if at >= 0 else Row()
+    def _seen(self, word: str) -> int:
+        at = self._find(word)
+        return self._parse(at, with_entries=False)[1].seen if at else 0
 
-    def _parse(self, start: int) -> tuple[str, Row]:
+    def _find(self, word: str) -> int:
+        """Where its line starts, or 0. A plain search beats bisection within a block."""
+        wanted, (starts, words) = word.encode(errors="replace") + b"\t", self._blocks
+        after = bisect_right(words, wanted)
+        return after and self.data.find(b"\n" + wanted, starts[after - 1] - 1, starts[after]) + 1
+
+    def _parse(self, start: int, with_entries: bool = True) -> tuple[str, Row]:
         try:
             word, seen, *cells = (
                 self.data[start : self.data.index(b"\n", start)].decode().split("\t")
             )
-            fields = (cell.rsplit(" ", 3) for cell in cells)
+            fields = (cell.rsplit(" ", 3) for cell in cells if with_entries)
             entries = (Entry(text, kind, float(p), origin) for text, kind, p, origin in fields)
             return word, Row(int(seen), tuple(entries))
         except ValueError:

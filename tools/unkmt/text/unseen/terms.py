@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from unkmt.text.segmenters import Segmenter
-from unkmt.text.unseen.language import Language, Number, Span
+from unkmt.text.unseen.language import Base, Language, Number, Span
 from unkmt.text.unseen.languages import language
 from unkmt.text.unseen.lexicon import LONGEST_PHRASE, Entry, Lexicon
 from unkmt.text.unseen.slots import HINT_TOKENS, NAME, NUMBER, WORD
@@ -35,6 +35,7 @@ _LITERAL = r"""(?ax)
     [A-Za-z\d]+(?:-[A-Z\d]\w*|-[a-z]+\d\w*|\.\d\w*)*                    # a code
 """
 _GOES_ON = re.compile(r"[\w,;&][ /-]$|\b[A-Z]\w{0,3}\. $")  # before a word that begins no sentence
+_NUMBERED = re.compile(r" \d")  # as in `Room 105`
 
 
 class Term(NamedTuple):
@@ -88,7 +89,7 @@ class Finder:
         self, lexicon: Lexicon, is_in_vocabulary: Callable[[str], bool] | None = None
     ) -> None:
         self._is_translating = is_in_vocabulary is not None
-        self._row, self._header = lexicon.row, lexicon.header
+        self._row, self._seen, self._header = lexicon.row, lexicon.seen, lexicon.header
         self.source, self.target = language(self._header.source), language(self._header.target)
         self._is_in_vocabulary = lru_cache(50_000)(is_in_vocabulary or (lambda word: True))
         self._word = lru_cache(50_000)(self._look_up)
@@ -107,11 +108,15 @@ class Finder:
         terms = [self._number(text, number) for number in self.source.spelt_numbers(text)]
         spans = self.source.words(text)
         has_case = not (typed.isupper() or (len(spans) > 3 and typed.istitle()))
-        single = []
+        single, ordinary_to = [], 0
         for start, end in spans:
-            is_inner = has_case and bool(_GOES_ON.search(text, max(0, start - 6), start))
-            # `Mr. Baker` is no bakery, but `the Government` is a government.
-            capital_counts = is_inner and not text.endswith(self.source.articles, 0, start)
+            capital_counts = False
+            if has_case and text[start].isupper():
+                # `Mr. Baker` is no bakery, but `the Industrial Revolution` is a revolution.
+                if text.endswith(self.source.articles, 0, start) or start == ordinary_to:
+                    ordinary_to = end + 1 if start else 0
+                elif _GOES_ON.search(text, max(0, start - 6), start):
+                    capital_counts = text[start - 2] == "." or not _NUMBERED.match(text, end)
             single.append(Term(start, end, *self._word(text[start:end], capital_counts)[2:]))
         for run, key in phrases(self.source, text, spans):
             if " " in key:
@@ -121,6 +126,8 @@ class Finder:
     def chosen(self, text: str, typed: str) -> tuple[list[Term], list[Term]]:
         """The terms that get slots, and the rare words that are left to the model."""
         terms = [term for term in self.words(text, typed) if term.reason != "known"]
+        if not terms:
+            return [], []
         terms = without_overlaps(t for t in terms if self._is_trusted(t) or t.text.isalpha())
         return [t for t in terms if self._is_trusted(t)], [
             t for t in terms if not self._is_trusted(t)
@@ -132,18 +139,13 @@ class Finder:
         likely = (e for e in entries if e.probability >= POSSIBLE and e.part_of_speech == "noun")
         return next((entry for entry in likely if not can_write(entry.text)), None)
 
-    def _entries(self, key: str) -> tuple[list[Entry], str]:
+    def _entries(self, key: str) -> tuple[Sequence[Entry], str]:
         """Of a word and of the bases that it may be a form of, with a hint at the likeliest."""
-        found = [
-            (entry._replace(probability=entry.probability * DERIVED ** (base.key != key)), base)
-            for base in self.source.bases(key)
-            for entry in self._row(base.key).entries
-            if entry.word_class.startswith(base.classes)
-            and (entry.origin != "corpus" or entry.probability >= POSSIBLE)
-        ]
-        found.sort(key=lambda pair: -pair[0].probability)
+        found = self._listed(key, self.source.bases(key))
+        if not found and " " not in key:
+            found = self._listed(key, self.source.relatives(key))
         if not found:
-            return [], "<noun>"
+            return (), "<noun>"
         best, base = found[0]
         # The corpus lists `wept` as it stands, and the model still needs its tense.
         suffix = base.suffix or next(
@@ -152,6 +154,15 @@ class Finder:
         is_action = best.word_class == "n-vs" and (suffix == "ed" or base.classes == ("n-vs",))
         part = "verb" if is_action else best.part_of_speech
         return [entry for entry, _ in found], f"<{part}{'-' * bool(suffix)}{suffix}>"
+
+    def _listed(self, key: str, bases: Iterable[Base]) -> list[tuple[Entry, Base]]:
+        found = [
+            (Entry(text, word_class, p if base.key == key else p * DERIVED, origin), base)
+            for base in bases
+            for text, word_class, p, origin in self._row(base.key).entries
+            if word_class.startswith(base.classes) and (origin != "corpus" or p >= POSSIBLE)
+        ]
+        return sorted(found, key=lambda pair: -pair[0].probability)
 
     @staticmethod
     def _is_trusted(term: Term) -> bool:
@@ -167,7 +178,7 @@ class Finder:
 
     def _look_up(self, word: str, capital_counts: bool) -> Term:
         if self._is_translating and (word.islower() or word.lower() in self.source.function_words):
-            seen = self._row(word).seen
+            seen = self._seen(word)
             if seen >= RARE_BELOW and self._is_in_vocabulary(word):  # most words; saves look-ups
                 return Term(0, 0, word, WORD, "known", [Entry(word)], seen=seen)
         key = word
@@ -175,7 +186,7 @@ class Finder:
             # `Walruses` at the start, `olga`, `OLGA`: the spelling of which most is known.
             key = max(dict.fromkeys([word.lower(), word, word.capitalize()]), key=self._familiarity)
             key = key if any(self._familiarity(key)) else word
-        seen = sum(self._row(spelling).seen for spelling in {word, key})
+        seen = sum(self._seen(spelling) for spelling in {word, key})
         is_unknown = seen < UNKNOWN_BELOW or not self._is_in_vocabulary(word)
         reason = "unknown" if is_unknown else "rare" if seen < RARE_BELOW else "known"
         entries, hint = self.entries(key)
@@ -186,7 +197,7 @@ class Finder:
 
     def _familiarity(self, key: str) -> tuple[int, float]:
         entries, _ = self.entries(key)
-        return self._row(key).seen * bool(entries), entries[0].probability if entries else 0
+        return self._seen(key) * bool(entries), entries[0].probability if entries else 0
 
     def _phrase(self, text: str, key: str, parts: Sequence[Term]) -> Iterator[Term]:
         if parts[0].kind == WORD:
@@ -194,7 +205,7 @@ class Finder:
         entries, hint = self.entries(key)
         if not entries:
             return
-        seen = self._row(key).seen
+        seen = self._seen(key)
         if any(part.reason == "unknown" for part in parts):
             reason = "unknown"
         else:
@@ -206,17 +217,16 @@ class Finder:
     def _full_names(self, text: str, words: Iterable[Term]) -> Iterator[Term]:
         """`Anneliese Brandt` is one name, and keeps its own letters unless each part has others."""
         runs: list[list[Term]] = []
-        for word in words:
+        for word in (word for word in words if word.kind == NAME):
             lower = word.text.lower()
-            is_ordinary = lower in self.source.function_words or self._row(lower).seen >= RARE_BELOW
-            if word.kind == NAME and not is_ordinary:
+            if lower not in self.source.function_words and self._seen(lower) < RARE_BELOW:
                 if not runs or text[runs[-1][-1].end : word.start] not in (" ", "-"):
                     runs.append([])
                 runs[-1].append(word)
         for run in runs:
             if len(run) > 1 and any(word.reason == "unknown" for word in run):
                 typed, parts = text[run[0].start : run[-1].end], [word.entries[0] for word in run]
-                entry = parts[0]._replace(text="・".join(part.text for part in parts))
-                is_copied = self.target.code != "ja" or any(p.origin == "copied" for p in parts)
-                entries = [Entry(typed) if is_copied else entry]
+                is_spelt = all(part.origin != "copied" for part in parts)
+                spelt = is_spelt and self.target.full_name([part.text for part in parts])
+                entries = [parts[0]._replace(text=spelt) if spelt else Entry(typed)]
                 yield Term(run[0].start, run[-1].end, typed, NAME, "unknown", entries)

@@ -1,0 +1,126 @@
+"""What a corpus may teach a lexicon, and how a word is found in one."""
+
+import pytest
+
+from unkmt.text.unseen import jmdict
+from unkmt.text.unseen.english import English
+from unkmt.text.unseen.learning import KEPT, learn_lexicon
+from unkmt.text.unseen.lexicon import Entry, Header, Lexicon, Row, write_lexicon
+from unkmt.text.unseen.names import spelling_in
+from unkmt.text.unseen.terms import Finder
+
+
+def listed(text, word_class="n", probability=0.3):
+    return Entry(text, word_class, probability, "dictionary")
+
+
+@pytest.fixture
+def learn(monkeypatch):
+    def learn(pairs, dictionary):
+        monkeypatch.setattr(jmdict, "entries", lambda _: dictionary)
+        padding = [("This is the end.", "これで終わりだ。")] * 3
+        return learn_lexicon(*zip(*pairs, *padding, strict=True), bool(dictionary))[1]
+
+    return learn
+
+
+@pytest.fixture
+def fills(tmp_path):
+    def fills(text, dictionary):
+        rows = {word: Row(0, (entry,)) for word, entry in dictionary.items()}
+        write_lexicon(tmp_path / "lexicon", Header("en", "ja"), rows)
+        terms, _ = Finder(Lexicon.load(tmp_path / "lexicon")).chosen(text, text)
+        return {term.text: term.entries[0].text for term in terms}
+
+    return fills
+
+
+def test_one_sentence_does_not_overrule_the_dictionary(learn):
+    pair, dictionary = ("This is the leopard.", "これは斑点だ。"), {"leopard": [listed("豹")]}
+    assert [entry.text for entry in learn([pair], dictionary)["leopard"].entries] == ["豹"]
+    assert learn([pair] * 2, dictionary)["leopard"].entries[0].text == "斑点"
+    assert learn([pair], {})["leopard"].entries[0].text == "斑点"
+
+
+def test_a_word_is_not_weighed_by_others_that_only_look_like_its_forms(learn):
+    dictionary = {"moth": [listed("蛾")], "numb": [listed("無感覚", "adj-na")]}
+    dictionary["number"] = [listed("数")]
+    rows = learn([("The mother has the number.", "母は数を知っている。")] * 20, dictionary)
+    assert [rows[word].entries[0].probability for word in ("moth", "numb")] == [0.3, 0.3]
+    rows = learn([("The moths are here.", "蝶がいる。")] * 20, dictionary)
+    assert next(e.probability for e in rows["moth"].entries if e.text == "蛾") < 0.05
+
+
+def test_many_nouns_do_not_crowd_out_the_verb(learn):
+    nouns = [listed(f"愚{n}") for n in range(KEPT + 2)]
+    entries = learn([], {"fool": [*nouns, listed("騙す", "v5s", 0.01)]})["fool"].entries
+    assert [entry.part_of_speech for entry in entries] == ["noun"] * KEPT + ["verb"]
+
+
+@pytest.mark.parametrize(
+    ("name", "translation", "spelling"),
+    [
+        ("Romeo", "ロミオはジュリエットを愛した。", "ロミオ"),
+        ("Juliet", "ロミオはジュリエットを愛した。", "ジュリエット"),
+        ("Karl", "カール・マルクスの本だ。", "カール"),
+        ("Harvard", "ハーバードに行く。", "ハーバード"),
+        ("François", "フランソワとパスタを食べる。", "フランソワ"),
+        ("Ono", "ランドルフは小野さんに会った。", "小野"),
+        ("Shimizu", "東京の清水です。", "清水"),
+        ("Porsche", "ベンツを買った。", None),
+        ("Hyde", "ハイドパークを歩く。", None),
+        ("Ωμέγα", "オメガとＡＢＣです。", None),
+    ],
+)
+def test_a_name_is_spelt_by_its_sound_or_not_at_all(name, translation, spelling):
+    assert spelling_in(name, [translation]) == (spelling and (spelling, 1))
+
+
+@pytest.mark.parametrize("dictionary", [{}, {"end": [listed("終わり")]}])
+def test_a_name_does_not_become_its_companion(learn, dictionary):
+    rows = learn([("It is Abraham of Kentucky.", "ケンタッキーの人だ。")] * 4, dictionary)
+    assert (rows["Abraham"].entries, rows["Kentucky"].entries[0].text) == ((), "ケンタッキー")
+
+
+def test_a_japanese_name_has_the_familys_first(fills):
+    names = {"Ichiro": "一郎", "Takahashi": "高橋", "Ada": "エイダ"}
+    found = fills(
+        "I met Ichiro Takahashi and Ada Takahashi.", {k: listed(v) for k, v in names.items()}
+    )
+    assert (found["Ichiro Takahashi"], found["Ada Takahashi"]) == ("高橋一郎", "エイダ・高橋")
+
+
+@pytest.mark.parametrize(
+    ("text", "filling"),
+    [
+        ("I like the Izu Baker.", "パン屋"),
+        ("I like Baker 5.", "パン屋"),
+        ("I like Baker.", "Baker"),
+        ("I gave Mr. Baker 5.", "Baker"),
+        ("I gave the dog Baker.", "Baker"),
+    ],
+)
+def test_a_capital_makes_no_name_of_a_title_or_a_numbered_thing(fills, text, filling):
+    assert fills(text, {"baker": listed("パン屋")})["Baker"] == filling
+
+
+@pytest.mark.parametrize(
+    ("word", "key"),
+    [
+        ("stomachaches", "stomach ache"),
+        ("gallstone", "gallstones"),
+        ("workmen", "workman"),
+        ("vapours", "vapor"),
+        ("corrosive", "corrosiveness"),
+        ("inaudible", "inaudibility"),
+        ("climatic", "climate"),
+    ],
+)
+def test_a_relative_serves_only_a_word_that_is_not_listed(fills, word, key):
+    assert fills(word, {key: listed("親", probability=0.9)}) == {word: "親"}
+    assert fills(word, {key: listed("親", probability=0.9), word: listed("子")}) == {word: "子"}
+
+
+def test_ordinals_are_numbers():
+    found = English().spelt_numbers("The fifteenth, Twentieth, thirty-first, but not the fifth")
+    assert [(n.digits, n.context) for n in found] == [("15", "th"), ("20", "th"), ("31", "th")]

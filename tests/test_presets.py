@@ -9,6 +9,8 @@ from made_up_runs import unkmt
 from toy import ROOT
 from toy_recipes import ENVIRONMENT
 from unkmt.cli.network_flags import parser
+from unkmt.decoding import manifest
+from unkmt.decoding.search import SearchOptions
 from unkmt.experiments import presets
 from unkmt.experiments.description import Experiment
 from unkmt.text.corpus import file_names
@@ -46,6 +48,10 @@ def test_the_thesis_preset_is_appendix_b(pattern, capsys):
     for language in "en", "ja":
         script = str(ROOT / "appendix/build_vocab.py")
         assert found[f"vocabulary-{language}"][1:4] == [script, "--threshold", "3"]
+
+
+def test_a_packed_model_searches_as_the_thesis_does():
+    assert SearchOptions(**presets.THESIS_SEARCH) == manifest.THESIS_SEARCH
 
 
 def test_the_patterns_are_segmented_as_in_the_thesis(capsys):

@@ -86,6 +86,13 @@ class Benchmarks:
         self.training("chars", 1024, 32, 8)
         self.training("chars", 512, 32, 4, tokens=100)
 
+    def shares(self) -> None:
+        text, output = sample(self.work, "chars", 30, 32, self.args.seed), self.work / "model"
+        shutil.rmtree(output, ignore_errors=True)
+        script = sys.executable, Path(__file__).with_name("update_shares.py")
+        run = timed(*ONE_THREAD, *script, *text.flags(), "-B", 32, "-E", 1, "-O", output / "m")
+        print(*re.findall(r"(?m)^\|.*", run.output), sep="\n")
+
     def busy(self) -> None:
         """While another process keeps one core busy."""
         text = sample(self.work, "chars", 30, 32, self.args.seed)
@@ -264,7 +271,7 @@ def best_product_rate() -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    names = ["train", "shapes", "busy", "best", "decode", "scaling", "trees", "ranks"]
+    names = ["train", "shapes", "shares", "busy", "best", "decode", "scaling", "trees", "ranks"]
     parser.add_argument("benchmarks", nargs="+", choices=names)
     parser.add_argument("--work", type=Path, default=Path("runs/benchmark"), help="scratch folder")
     parser.add_argument("--torch-python", type=Path, help="a Python that has PyTorch")

@@ -67,6 +67,7 @@ def test_many_nouns_do_not_crowd_out_the_verb(learn):
         ("François", "フランソワとパスタを食べる。", "フランソワ"),
         ("Ono", "ランドルフは小野さんに会った。", "小野"),
         ("Shimizu", "東京の清水です。", "清水"),
+        ("Hudson", "ハドソン川だ。", "ハドソン"),
         ("Porsche", "ベンツを買った。", None),
         ("Hyde", "ハイドパークを歩く。", None),
         ("Ωμέγα", "オメガとＡＢＣです。", None),
@@ -119,6 +120,12 @@ def test_a_capital_makes_no_name_of_a_title_or_a_numbered_thing(fills, text, fil
 def test_a_relative_serves_only_a_word_that_is_not_listed(fills, word, key):
     assert fills(word, {key: listed("親", probability=0.9)}) == {word: "親"}
     assert fills(word, {key: listed("親", probability=0.9), word: listed("子")}) == {word: "子"}
+
+
+@pytest.mark.parametrize("key", ["Ministry of Defense", "ministry of defense"])
+def test_a_title_is_found_in_either_case(fills, key):
+    dictionary = {key: listed("防衛省"), "ministry": listed("省"), "defense": listed("防御")}
+    assert fills("Ask the Ministry of Defense.", dictionary)["Ministry of Defense"] == "防衛省"
 
 
 def test_ordinals_are_numbers():

@@ -18,7 +18,7 @@ SHARPNESS = 4  # of likeness, against the number of sentences that have a spelli
 # In turn, these bring letters and romanised kana to the few sounds that both tell apart.
 _SOUNDS = {
     "ph|f|wh": "h",
-    "s?ch(?!r)|t[sz]|ds": "t",
+    "s?ch(?!r)|t[sz]|ds$": "t",
     "[st]h|c(?=[eiy])|z|j|d?g(?=e)": "s",
     "ch?|q": "k",
     "x": "ks",

@@ -200,8 +200,9 @@ class Finder:
         return self._seen(key) * bool(entries), entries[0].probability if entries else 0
 
     def _phrase(self, text: str, key: str, parts: Sequence[Term]) -> Iterator[Term]:
-        if parts[0].kind == WORD:
-            key = key[0].lower() + key[1:]
+        if parts[0].kind == WORD and not key.islower():  # `Sea urchins`, `the Ministry of Defense`
+            spellings = key, key[0].lower() + key[1:], key.lower()
+            key = next((spelling for spelling in spellings if self.entries(spelling)[0]), key)
         entries, hint = self.entries(key)
         if not entries:
             return

@@ -4,6 +4,7 @@ import pytest
 
 from unkmt.text.unseen import jmdict
 from unkmt.text.unseen.english import English
+from unkmt.text.unseen.japanese import Japanese
 from unkmt.text.unseen.learning import KEPT, learn_lexicon
 from unkmt.text.unseen.lexicon import Entry, Header, Lexicon, Row, write_lexicon
 from unkmt.text.unseen.names import spelling_in
@@ -126,6 +127,13 @@ def test_a_relative_serves_only_a_word_that_is_not_listed(fills, word, key):
 def test_a_title_is_found_in_either_case(fills, key):
     dictionary = {key: listed("防衛省"), "ministry": listed("省"), "defense": listed("防御")}
     assert fills("Ask the Ministry of Defense.", dictionary)["Ministry of Defense"] == "防衛省"
+
+
+def test_an_honorific_goes_with_its_name_and_is_written_once(fills):
+    dictionary = {"Sato": listed("佐藤"), "San": listed("サン族"), "rose": listed("薔薇")}
+    found = fills("Rose-chan, Sato-san", dictionary)
+    assert found == {"Rose-chan": "Roseちゃん", "Sato-san": "佐藤さん"}
+    assert Japanese().fill([Entry("佐藤さん", "n-honoured")], "さんは")[1:] == ("佐藤さん", "は")
 
 
 def test_ordinals_are_numbers():

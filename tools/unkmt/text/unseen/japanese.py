@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from functools import cache
-from typing import Any
+from typing import Any, ClassVar
 
 from unkmt.text.unseen.language import Found, Language, Number, Span
 from unkmt.text.unseen.lexicon import Entry
@@ -66,8 +66,9 @@ _AS_VERB = re.compile("し|す[るれべ]|さ[れせ]|せず|でき")
 _AS_NOUN = re.compile("[はがをもへと達]|から|まで|たち")
 _CONJUGATIONS = dict(zip("カガサタナバマラワ", "kgstnbmru", strict=True))
 _UNITS = {"$": "ドル", "£": "ポンド", "€": "ユーロ", "¥": "円", "%": "%"}
-# What a number's filling says already, by its class.
+# What a filling says already, by its class.
 _SAID = {"num-unit": "(ドル|円|ポンド|パーセント|[%％])?", "num-time": "(時半?|分)?"}
+_SAID["n-honoured"] = "(さん|様|君|くん|ちゃん|氏)?"
 _WIDE = str.maketrans("0123456789", "０１２３４５６７８９")
 
 
@@ -138,6 +139,7 @@ def _in_kanji(digits: str) -> str:
 
 class Japanese(Language):
     code = "ja"
+    honorifics: ClassVar = {"-san": "さん", "-sama": "様", "-kun": "君", "-chan": "ちゃん"}
 
     def words(self, text: str) -> list[Span]:
         return [span for span, _ in _spans(text) if text[slice(*span)].isalpha()]

@@ -1,8 +1,8 @@
 """What slots need to know of a language. These defaults suit any that puts spaces between words."""
 
 import re
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from typing import ClassVar, NamedTuple
 
 import regex
 
@@ -43,6 +43,7 @@ class Language:
     capitals_mark_names = False
     articles: tuple[str, ...] = ()  # each with its space
     function_words = frozenset[str]()  # in lower case; no name or phrase begins or ends with one
+    honorifics: ClassVar[Mapping[str, str]] = {}  # how it writes the `-san` of a source's name
     word = regex.compile(r"\p{L}[\p{L}\p{M}]*")
 
     # As the source.

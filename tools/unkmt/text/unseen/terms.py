@@ -35,6 +35,7 @@ _LITERAL = r"""(?ax)
     [A-Za-z\d]+(?:-[A-Z\d]\w*|-[a-z]+\d\w*|\.\d\w*)*                    # a code
 """
 _GOES_ON = re.compile(r"[\w,;&][ /-]$|\b[A-Z]\w{0,3}\. $")  # before a word that begins no sentence
+_AFTER_HYPHEN = re.compile(r"-\w+")
 _NUMBERED = re.compile(r" \d")  # as in `Room 105`
 
 
@@ -121,7 +122,8 @@ class Finder:
         for run, key in phrases(self.source, text, spans):
             if " " in key:
                 terms += self._phrase(text, key, single[run])
-        return [*terms, *self._full_names(text, single), *single]
+        terms += [*self._full_names(text, single), *single]
+        return [*self._honoured(text, terms), *terms] if "-" in text else terms
 
     def chosen(self, text: str, typed: str) -> tuple[list[Term], list[Term]]:
         """The terms that get slots, and the rare words that are left to the model."""
@@ -211,9 +213,21 @@ class Finder:
             reason = "unknown"
         else:
             reason = "rare" if seen < RARE_BELOW and entries[0].probability >= LIKELY else "known"
-        kind, hint = (NAME, "") if parts[-1].kind == NAME else (WORD, hint)
+        kind, hint = (NAME, "") if parts[0].kind == parts[-1].kind == NAME else (WORD, hint)
         start, end = parts[0].start, parts[-1].end
         yield Term(start, end, text[start:end], kind, reason, entries, hint, seen)
+
+    def _honoured(self, text: str, terms: Iterable[Term]) -> Iterator[Term]:
+        """`Sato-san` is one term."""
+        for term in terms:
+            ending = _AFTER_HYPHEN.match(text, term.end)
+            if ending and term.text[0].isupper() and ending[0] in self.target.honorifics:
+                name = term.entries[0] if term.kind == NAME else Entry(term.text)
+                spelt = name.text + self.target.honorifics[ending[0]]
+                entry = name._replace(text=spelt, word_class="n-honoured")
+                yield Term(
+                    term.start, ending.end(), term.text + ending[0], NAME, "unknown", [entry]
+                )
 
     def _full_names(self, text: str, words: Iterable[Term]) -> Iterator[Term]:
         """`Anneliese Brandt` is one name, and keeps its own letters unless each part has others."""

@@ -27,8 +27,9 @@ def learn(monkeypatch):
 
 @pytest.fixture
 def fills(tmp_path):
-    def fills(text, dictionary):
-        rows = {word: Row(0, (entry,)) for word, entry in dictionary.items()}
+    def fills(text, dictionary, **seen):
+        rows = {word: Row(count) for word, count in seen.items()}
+        rows |= {word: Row(seen.get(word, 0), (entry,)) for word, entry in dictionary.items()}
         write_lexicon(tmp_path / "lexicon", Header("en", "ja"), rows)
         terms, _ = Finder(Lexicon.load(tmp_path / "lexicon")).chosen(text, text)
         return {term.text: term.entries[0].text for term in terms}
@@ -68,6 +69,7 @@ def test_many_nouns_do_not_crowd_out_the_verb(learn):
         ("François", "フランソワとパスタを食べる。", "フランソワ"),
         ("Ono", "ランドルフは小野さんに会った。", "小野"),
         ("Shimizu", "東京の清水です。", "清水"),
+        ("Wood", "ウッドさんは先生です。", "ウッド"),
         ("Hudson", "ハドソン川だ。", "ハドソン"),
         ("Porsche", "ベンツを買った。", None),
         ("Hyde", "ハイドパークを歩く。", None),
@@ -104,6 +106,48 @@ def test_a_japanese_name_has_the_familys_first(fills):
 )
 def test_a_capital_makes_no_name_of_a_title_or_a_numbered_thing(fills, text, filling):
     assert fills(text, {"baker": listed("パン屋")})["Baker"] == filling
+
+
+@pytest.mark.parametrize(
+    ("text", "word", "filling"),
+    [
+        ("Owls hoot.", "Owls", "フクロウ"),
+        ("I like owls.", "owls", "フクロウ"),
+        ("I like millet.", "millet", "キビ"),
+        ("I like Millet.", "Millet", "ミレー"),
+        ("Millet paints.", "Millet", "ミレー"),
+        ("i like millet", "millet", "ミレー"),
+        ("I like helsinki.", "helsinki", "ヘルシンキ"),
+    ],
+)
+def test_a_word_is_not_taken_for_the_name_with_its_letters(fills, text, word, filling):
+    dictionary = {"owl": listed("フクロウ"), "Owl": listed("ふくろう座", probability=0.03)}
+    dictionary |= {"millet": listed("キビ", probability=0.1), "Millet": listed("ミレー")}
+    dictionary["Helsinki"] = listed("ヘルシンキ", probability=0.1)
+    assert fills(text, dictionary, Owls=2, Millet=1)[word] == filling
+
+
+@pytest.mark.parametrize(
+    ("name", "entry", "after_title", "alone"),
+    [
+        ("Fox", listed("こぎつね座", probability=0.07), "Fox", "Fox"),
+        ("Fox", listed("フォックス", probability=0.07), "フォックス", "フォックス"),
+        ("Ruth", listed("ルツ記"), "Ruth", "Ruth"),
+        ("Welsh", listed("ウェールズ語", probability=0.1), "Welsh", "ウェールズ語"),
+        ("Yamaguchi", listed("山口", probability=0.1), "山口", "山口"),
+    ],
+)
+def test_a_person_is_no_constellation_book_or_language(fills, name, entry, after_title, alone):
+    dictionary = {name: entry, "fox": listed("狐")}
+    assert fills(f"I like Ms. {name}.", dictionary)[name] == after_title
+    assert fills(f"I like {name}.", dictionary)[name] == alone
+
+
+def test_a_title_makes_a_name_of_a_word_that_begins_many_sentences(fills):
+    dictionary = {"young": listed("若い"), "brown": listed("茶色"), "Brown": listed("ブラウン")}
+    found = fills("Young men met Dr. Young and Mr. Brown.", dictionary, Young=50, Brown=50)
+    assert (found.get("Young"), found.get("Brown")) == ("Young", None)
+    assert "Young" not in fills("Young men met.", dictionary, Young=50)
 
 
 @pytest.mark.parametrize(

@@ -239,6 +239,9 @@ def test_a_trained_model_places_what_it_never_saw_wherever_it_is_moved(folder, t
     ((text, (word,)),) = translator.explain(english[1:], glossary={"Kowalski": "コワルスキー"})
     assert text == "学生はコワルスキーに会った。"
     assert word == ("Kowalski", "glossary", "コワルスキー", "glossary", True)
+    for given in "伊東", "伊東さん":
+        honoured = translator.translate(["The student met Ito-san."], glossary={"Ito": given})
+        assert honoured == ["学生は伊東さんに会った。"]
     with (tmp_path / "moved/lexicon.tsv").open("a") as file:
         file.write("zebra\t0\n")
     with pytest.raises(UserError, match="has changed"):

@@ -46,8 +46,10 @@ class Reader:
         """Refuses a line that is too long, naming `origin` and the line's number."""
         text = self._speller.plain(require_short(typed, origin, number))
         require_short(text, origin, number)
-        given = glossary.terms(text) if glossary else ()
-        terms = without_overlaps([*given, *(self.finder.fixed(text) if self.finder else ())])
+        terms = list(glossary.terms(text)) if glossary else []
+        if self.finder:
+            terms += [*self.finder.honoured(text, terms), *self.finder.fixed(text)]
+        terms = without_overlaps(terms)
         hidden = with_texts(text, terms, [HIDDEN] * len(terms))
         has_words = any(map(str.isalnum, hidden.replace(HIDDEN, "")))
         parts = self._speller.sentences(hidden) if has_words else []

@@ -15,6 +15,7 @@ _FUNCTION_WORDS = """
     must not no and or but if as so to of in on at by for from with about up out off what who how
     when where why there here very too some any all
 """
+_PERSONAL_TITLES = "Mr", "Mrs", "Ms", "Miss", "Dr", "Prof"
 _CLASSES = {"s": ("n", "v"), "ed": ("v",), "ing": ("v",), "er": ("adj",), "est": ("adj",)}
 _CLASSES["ly"] = ("adj",)
 _PLURALS = "men:man children:child feet:foot teeth:tooth geese:goose mice:mouse lice:louse oxen:ox"
@@ -109,6 +110,7 @@ class English(Language):
     code = "en"
     capitals_mark_names = True
     articles = (" the ", "The ")
+    titles = tuple(f"{title}{end} " for title in _PERSONAL_TITLES for end in ("", "."))
     commonest = _COMMONEST
     function_words = frozenset(f"{_FUNCTION_WORDS} {TITLES} miss sir".split())
     # Without either half of `needn't` or the ending of `Olga's`, but with the whole of `O'Brien`.

@@ -42,6 +42,7 @@ class Language:
     code = ""
     capitals_mark_names = False
     articles: tuple[str, ...] = ()  # each with its space
+    titles: tuple[str, ...] = ()  # before a person's name
     function_words = frozenset[str]()  # in lower case; no name or phrase begins or ends with one
     honorifics: ClassVar[Mapping[str, str]] = {}  # how it writes the `-san` of a source's name
     word = regex.compile(r"\p{L}[\p{L}\p{M}]*")

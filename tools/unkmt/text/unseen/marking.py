@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from unkmt.text.segmenters import Segmenter
 from unkmt.text.unknown import UNKNOWN_MARK
 from unkmt.text.unseen.language import Found, Language
+from unkmt.text.unseen.lookup import LIKELY
 from unkmt.text.unseen.marks import Mark
 from unkmt.text.unseen.slots import (
     NUMBER,
@@ -17,7 +18,7 @@ from unkmt.text.unseen.slots import (
     segment_between,
     segment_in_context,
 )
-from unkmt.text.unseen.terms import LIKELY, Finder, Term, without_overlaps
+from unkmt.text.unseen.terms import Finder, Term, without_overlaps
 
 # Some uses of known words get slots too, so that slots are learnt in every kind of sentence.
 KNOWN_SHARE = 0.05

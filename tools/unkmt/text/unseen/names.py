@@ -42,14 +42,20 @@ def spelling_in(name: str, translations: Sequence[str]) -> tuple[str, int] | Non
     return max(alike)[1:] if alike else None
 
 
+def is_book(text: str) -> bool:
+    """One that is called after a person, as ルツ記 is."""
+    return bool(re.fullmatch("[ァ-ヺー]+[記書]", text))
+
+
 def likeness(name: str, katakana: str) -> float:
     """From 0 to 1. Consonants count twice, since katakana adds vowels and English shifts them."""
     letters = unicodedata.normalize("NFKD", name.lower()).encode("ascii", "ignore").decode()
-    without_r = re.sub("(?<=[aeiou])r(?![aeiouy])", "", letters)  # Carter is カーター
+    # Carter is カーター, and Wood is ウッド.
+    as_english = re.sub("(?<=[aeiou])r(?![aeiouy])", "", letters).replace("oo", "u")
     heard = _sounds(_romanised(katakana))
     return max(
         sum(SequenceMatcher(None, *pair).ratio() for pair in zip(said, heard, strict=True)) / 2
-        for said in map(_sounds, {letters, without_r})
+        for said in map(_sounds, {letters, as_english})
     )
 
 

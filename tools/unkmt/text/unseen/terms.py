@@ -6,16 +6,14 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from unkmt.text.segmenters import Segmenter
-from unkmt.text.unseen.language import Base, Language, Number, Span
+from unkmt.text.unseen.language import Language, Number, Span
 from unkmt.text.unseen.languages import language
 from unkmt.text.unseen.lexicon import LONGEST_PHRASE, Entry, Lexicon
+from unkmt.text.unseen.lookup import LIKELY, POSSIBLE, Lookup
 from unkmt.text.unseen.slots import HINT_TOKENS, NAME, NUMBER, WORD
 
 UNKNOWN_BELOW = 3  # times in the training text
 RARE_BELOW = 10
-LIKELY = 0.2  # a rare word or phrase is left to the model unless a translation is this probable
-POSSIBLE = 0.1  # below this, what the corpus suggests is no better than an invention
-DERIVED = 0.8  # weighs the entries of a word's base against its own
 LARGEST_SPELT = 12  # the model has learnt to translate `one` to `twelve`
 
 _LITERAL = r"""(?ax)
@@ -90,11 +88,12 @@ class Finder:
         self, lexicon: Lexicon, is_in_vocabulary: Callable[[str], bool] | None = None
     ) -> None:
         self._is_translating = is_in_vocabulary is not None
-        self._row, self._seen, self._header = lexicon.row, lexicon.seen, lexicon.header
+        self._seen, self._header = lexicon.seen, lexicon.header
         self.source, self.target = language(self._header.source), language(self._header.target)
         self._is_in_vocabulary = lru_cache(50_000)(is_in_vocabulary or (lambda word: True))
         self._word = lru_cache(50_000)(self._look_up)
-        self.entries = lru_cache(50_000)(self._entries)
+        self._lookup = Lookup(lexicon, self.source)
+        self.entries = self._lookup.entries
 
     def fixed(self, text: str) -> list[Term]:
         """Literal strings, and numbers in digits."""
@@ -109,21 +108,24 @@ class Finder:
         terms = [self._number(text, number) for number in self.source.spelt_numbers(text)]
         spans = self.source.words(text)
         has_case = not (typed.isupper() or (len(spans) > 3 and typed.istitle()))
+        has_capitals = has_case and not typed.islower()
         single, ordinary_to = [], 0
         for start, end in spans:
-            capital_counts = False
+            case_counts, is_person = has_capitals and text[start].islower(), False
             if has_case and text[start].isupper():
                 # `Mr. Baker` is no bakery, but `the Industrial Revolution` is a revolution.
                 if text.endswith(self.source.articles, 0, start) or start == ordinary_to:
                     ordinary_to = end + 1 if start else 0
                 elif _GOES_ON.search(text, max(0, start - 6), start):
-                    capital_counts = text[start - 2] == "." or not _NUMBERED.match(text, end)
-            single.append(Term(start, end, *self._word(text[start:end], capital_counts)[2:]))
+                    case_counts = text[start - 2] == "." or not _NUMBERED.match(text, end)
+                    is_person = text.endswith(self.source.titles, 0, start)
+            found = self._word(text[start:end], case_counts, is_person)
+            single.append(Term(start, end, *found[2:]))
         for run, key in phrases(self.source, text, spans):
             if " " in key:
                 terms += self._phrase(text, key, single[run])
         terms += [*self._full_names(text, single), *single]
-        return [*self._honoured(text, terms), *terms] if "-" in text else terms
+        return [*self.honoured(text, terms), *terms] if "-" in text else terms
 
     def chosen(self, text: str, typed: str) -> tuple[list[Term], list[Term]]:
         """The terms that get slots, and the rare words that are left to the model."""
@@ -141,31 +143,6 @@ class Finder:
         likely = (e for e in entries if e.probability >= POSSIBLE and e.part_of_speech == "noun")
         return next((entry for entry in likely if not can_write(entry.text)), None)
 
-    def _entries(self, key: str) -> tuple[Sequence[Entry], str]:
-        """Of a word and of the bases that it may be a form of, with a hint at the likeliest."""
-        found = self._listed(key, self.source.bases(key))
-        if not found and " " not in key:
-            found = self._listed(key, self.source.relatives(key))
-        if not found:
-            return (), "<noun>"
-        best, base = found[0]
-        # The corpus lists `wept` as it stands, and the model still needs its tense.
-        suffix = base.suffix or next(
-            (b.suffix for e, b in found if b.suffix and e.text == best.text), ""
-        )
-        is_action = best.word_class == "n-vs" and (suffix == "ed" or base.classes == ("n-vs",))
-        part = "verb" if is_action else best.part_of_speech
-        return [entry for entry, _ in found], f"<{part}{'-' * bool(suffix)}{suffix}>"
-
-    def _listed(self, key: str, bases: Iterable[Base]) -> list[tuple[Entry, Base]]:
-        found = [
-            (Entry(text, word_class, p if base.key == key else p * DERIVED, origin), base)
-            for base in bases
-            for text, word_class, p, origin in self._row(base.key).entries
-            if word_class.startswith(base.classes) and (origin != "corpus" or p >= POSSIBLE)
-        ]
-        return sorted(found, key=lambda pair: -pair[0].probability)
-
     @staticmethod
     def _is_trusted(term: Term) -> bool:
         best = term.entries[0]
@@ -178,28 +155,22 @@ class Finder:
         reason = "known" if is_learnt else "number"
         return Term(number.start, number.end, typed, NUMBER, reason, [entry], number.context)
 
-    def _look_up(self, word: str, capital_counts: bool) -> Term:
+    def _look_up(self, word: str, case_counts: bool, is_person: bool) -> Term:
         if self._is_translating and (word.islower() or word.lower() in self.source.function_words):
             seen = self._seen(word)
             if seen >= RARE_BELOW and self._is_in_vocabulary(word):  # most words; saves look-ups
                 return Term(0, 0, word, WORD, "known", [Entry(word)], seen=seen)
-        key = word
-        if not (capital_counts and word[0].isupper() and self.source.capitals_mark_names):
-            # `Walruses` at the start, `olga`, `OLGA`: the spelling of which most is known.
-            key = max(dict.fromkeys([word.lower(), word, word.capitalize()]), key=self._familiarity)
-            key = key if any(self._familiarity(key)) else word
+        key = self._lookup.key(word, case_counts)
         seen = sum(self._seen(spelling) for spelling in {word, key})
         is_unknown = seen < UNKNOWN_BELOW or not self._is_in_vocabulary(word)
         reason = "unknown" if is_unknown else "rare" if seen < RARE_BELOW else "known"
+        if self._lookup.is_name(key):
+            if is_person and self._lookup.is_mostly_a_word(key):
+                reason = "unknown"
+            spellings = self._lookup.spellings(key, is_person)
+            return Term(0, 0, word, NAME, reason, spellings or [Entry(word)], "", seen)
         entries, hint = self.entries(key)
-        if key[0].isupper() and self.source.capitals_mark_names:
-            entries = [e for e in entries if e.part_of_speech != "verb"]
-            return Term(0, 0, word, NAME, reason, entries or [Entry(word)], "", seen)
         return Term(0, 0, word, WORD, reason, entries or [Entry(word)], hint, seen)
-
-    def _familiarity(self, key: str) -> tuple[int, float]:
-        entries, _ = self.entries(key)
-        return self._seen(key) * bool(entries), entries[0].probability if entries else 0
 
     def _phrase(self, text: str, key: str, parts: Sequence[Term]) -> Iterator[Term]:
         if parts[0].kind == WORD and not key.islower():  # `Sea urchins`, `the Ministry of Defense`
@@ -217,17 +188,19 @@ class Finder:
         start, end = parts[0].start, parts[-1].end
         yield Term(start, end, text[start:end], kind, reason, entries, hint, seen)
 
-    def _honoured(self, text: str, terms: Iterable[Term]) -> Iterator[Term]:
+    def honoured(self, text: str, terms: Iterable[Term]) -> Iterator[Term]:
         """`Sato-san` is one term."""
         for term in terms:
             ending = _AFTER_HYPHEN.match(text, term.end)
-            if ending and term.text[0].isupper() and ending[0] in self.target.honorifics:
-                name = term.entries[0] if term.kind == NAME else Entry(term.text)
-                spelt = name.text + self.target.honorifics[ending[0]]
+            is_given = term.reason == "glossary"
+            is_name = is_given or term.text[0].isupper()
+            if ending and is_name and ending[0] in self.target.honorifics:
+                name = term.entries[0] if is_given or term.kind == NAME else Entry(term.text)
+                honorific = self.target.honorifics[ending[0]]
+                spelt = name.text.removesuffix(honorific) + honorific
                 entry = name._replace(text=spelt, word_class="n-honoured")
-                yield Term(
-                    term.start, ending.end(), term.text + ending[0], NAME, "unknown", [entry]
-                )
+                reason = "glossary" if is_given else "unknown"
+                yield Term(term.start, ending.end(), term.text + ending[0], NAME, reason, [entry])
 
     def _full_names(self, text: str, words: Iterable[Term]) -> Iterator[Term]:
         """`Anneliese Brandt` is one name, and keeps its own letters unless each part has others."""

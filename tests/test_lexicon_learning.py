@@ -143,6 +143,19 @@ def test_a_person_is_no_constellation_book_or_language(fills, name, entry, after
     assert fills(f"I like {name}.", dictionary)[name] == alone
 
 
+@pytest.mark.parametrize(
+    "name", ["J. K. Rowling", "J.R.R. Tolkien", "Ada F. Byron", "van der Berg", "Ada de Luca"]
+)
+def test_initials_and_particles_belong_to_their_name(fills, name):
+    assert fills(f"Ask {name}.", {"van": listed("貨車"), "J": listed("Ｊ")}, Ask=50, ask=50) == {
+        name: name
+    }
+
+
+def test_a_van_is_not_always_a_particle(fills):
+    assert fills("Take the van Ada has.", {"van": listed("貨車")})["van"] == "貨車"
+
+
 def test_a_title_makes_a_name_of_a_word_that_begins_many_sentences(fills):
     dictionary = {"young": listed("若い"), "brown": listed("茶色"), "Brown": listed("ブラウン")}
     found = fills("Young men met Dr. Young and Mr. Brown.", dictionary, Young=50, Brown=50)
@@ -159,6 +172,7 @@ def test_a_title_makes_a_name_of_a_word_that_begins_many_sentences(fills):
         ("vapours", "vapor"),
         ("corrosive", "corrosiveness"),
         ("inaudible", "inaudibility"),
+        ("cacti", "cactus"),
         ("climatic", "climate"),
     ],
 )

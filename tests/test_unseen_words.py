@@ -164,7 +164,10 @@ def test_bisection_finds_every_row_and_no_other(tmp_path, monkeypatch, block):
     [
         ("4,321 books, 73.5% and -5 at 2:30.", ["4,321", "73.5%", "-5", "2:30"]),
         ("$3 million, £1.5bn and 12 thousand", ["300万ドル", "15億ポンド", "1万2000"]),
-        ("5km on the 21st, a 25-year-old in the mid-1990s", ["5", "21", "25", "1990"]),
+        ("5km on the 21st, a 25-year-old in the mid-1990s", ["5", "21", "25", "1990年代"]),
+        ("On March 23, 1987, Oct. 5th and 3 of May", ["1987年3月23日", "10月5日", "5月3日"]),
+        ("12 Sept 2020 or August, 1984", ["2020年9月12日", "1984年8月"]),
+        ("In May 3 died, March 3-5 more, last June. 7 by July 40", ["3", "3-5", "7", "40"]),
         ("See https://example.com/a?b=1. Or a.b@example.org.", None),
         ("PX-450, k9Tz41, v2.1.3, 3M, my_file.txt and /var/log.", None),
     ],
@@ -173,6 +176,12 @@ def test_numbers_and_literal_strings_are_whole(lexicon, text, fills):
     words = (word.rstrip(".,") for word in text.split())
     fills = fills or [word for word in words if not word.isalpha()]
     assert [term.entries[0].text for term in Finder(lexicon).fixed(text)] == fills
+
+
+def test_a_glossarys_month_is_not_lost_in_a_date(folder):
+    translator = Translator.load(folder / "model")
+    (output,) = translator.translate(["The doctor read 23 March."], glossary={"March": "弥生"})
+    assert (output.count("弥生"), output.count("23")) == (1, 1)
 
 
 def test_spelt_numbers():
@@ -274,6 +283,23 @@ def test_search_writes_no_slot_that_the_source_lacks_and_no_digits_of_its_own(le
     output = replace(translator, lexicon=lexicon).attention("the 5", max_length=6)["output"]
     assert output.count("<num1>") == 1 and not {"<num2>", "７"} & set(output)
     assert "<num1>万" not in "".join(output) and "万<num1>" not in "".join(output)
+
+
+@pytest.mark.parametrize(
+    ("text", "threes"), [("May 50", 0), ("March 50", 1), ("three third 50", 2)]
+)
+def test_beside_a_slot_the_model_writes_the_digits_that_the_source_says(tmp_path, text, threes):
+    write_lexicon(tmp_path / "l", Header("en", "ja"), dict.fromkeys(text.split(), Row(20)))
+    lexicon = Lexicon.load(tmp_path / "l")
+    model = random_model(1)
+    source = Vocabulary(["<num1>", "March", "May", "three", "third", *"abc"])
+    target = Vocabulary(["<num1>", "３", "７", "月", *"あいうえ"])
+    model.decoder.output_bias.array[3:7] += [9, 30, 30, 12]
+    setting = Setting(model.config, source, target)
+    translator = Translator(model, setting, Words(), Words(), lexicon=lexicon)
+    (output,) = translator.translate([text], max_length=7, min_length=6)
+    assert (output.count("３"), output.count("50"), output.count("７")) == (threes, 1, 0)
+    assert "３50" not in output and "50３" not in output
 
 
 def test_glossary_terms_match_whole_words(capsys):

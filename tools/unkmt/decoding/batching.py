@@ -83,7 +83,7 @@ def translate(
     for chunk in in_chunks(lines):
         beams = [[Hypothesis([], 0.0)]] * len(chunk)
         for batch in batches_within([len(tokens) for tokens, _ in chunk], most, BATCH_WORDS):
-            slots = (rules, rules.owed_by([chunk[i][0] for i in batch])) if rules.tokens else None
+            slots = (rules, rules.needs([chunk[i][0] for i in batch])) if rules.tokens else None
             found = search(models, [chunk[i][1] for i in batch], options, count, slots)
             for i, beam in zip(batch, found, strict=True):
                 beams[i] = beam

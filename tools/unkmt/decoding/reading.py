@@ -48,7 +48,7 @@ class Reader:
         require_short(text, origin, number)
         terms = list(glossary.terms(text)) if glossary else []
         if self.finder:
-            terms += [*self.finder.honoured(text, terms), *self.finder.fixed(text)]
+            terms += [*self.finder.honoured(text, terms), *self.finder.fixed(text, terms)]
         terms = without_overlaps(terms)
         hidden = with_texts(text, terms, [HIDDEN] * len(terms))
         has_words = any(map(str.isalnum, hidden.replace(HIDDEN, "")))

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from LSTMEncDecAttn import EncoderDecoder, Source
 from unkmt import ops
-from unkmt.decoding.slot_rules import OWED_COST, SlotRules
+from unkmt.decoding.slot_rules import OWED_COST, Needs, SlotRules
 from unkmt.errors import UserError
 from unkmt.model.devices import computing
 from unkmt.ops.arrays import Array, Index, module_of, to_host
@@ -53,11 +53,11 @@ def search(
     sources: Sequence[Source],
     options: SearchOptions,
     count: int = 1,
-    slots: tuple[SlotRules, Index] | None = None,
+    slots: tuple[SlotRules, Needs] | None = None,
 ) -> list[list[Hypothesis]]:
     """The `count` best of each source's final beam, in order. No source may be empty.
 
-    `slots` has the rules of a model with slots, and what each source owes by them.
+    `slots` has the rules of a model with slots, and what each source needs by them.
     """
     cheapest_only = count == 1 and not options.length_normalized
     with computing(train=False):
@@ -74,14 +74,14 @@ def _final_beams(
     sources: Sequence[Source],
     options: SearchOptions,
     cheapest_only: bool,
-    slots: tuple[SlotRules, Index] | None,
+    slots: tuple[SlotRules, Needs] | None,
 ) -> list[list[Hypothesis]]:
     """Each by rising cost."""
     decoders = [model.decoder for model in models]
     states, memories = map(list, zip(*(model.start(sources) for model in models), strict=True))
     # Live hypotheses are rows, ordered by sentence. Finished ones keep their place in the beam.
-    rules, at_first = slots or (None, np.zeros((len(sources), 0), int))
-    owed = at_first  # (rows, slots)
+    rules, needs = slots or (None, Needs(*np.zeros((2, len(sources), 0), int)))
+    owed = needs.slots  # (rows, slots)
     sentences, costs = np.arange(len(sources)), OWED_COST * owed.sum(axis=1)
     history, parents = np.full((len(sources), 1), BOS), None
     finished: list[list[int]] = []
@@ -94,7 +94,7 @@ def _final_beams(
             log_p.append(decoder.log_probabilities(states[m]))
         mean = mean_probability(log_p)
         if rules:
-            rules.apply(mean, owed, at_first[sentences], history[:, -1])
+            rules.apply(mean, owed, Needs(*(part[sentences] for part in needs)), history)
         rows, next_words, word_costs = _extensions(mean, history, options)
         owed = owed[rows] - (next_words[:, None] == rules.ids) if rules else owed[rows]
 

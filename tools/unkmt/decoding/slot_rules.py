@@ -3,16 +3,25 @@
 import re
 from collections.abc import Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from unkmt.ops.arrays import Array, Index, module_of
+from unkmt.text.unseen.english import small_numbers
 from unkmt.text.unseen.japanese import NUMERALS
 from unkmt.text.unseen.slots import NUMBER, SLOT_TOKENS, SLOTS
 from unkmt.text.vocabulary import EOS, UNK, Vocabulary
 
 OWED_COST = 2.0  # of each slot until it is written, so that the beam keeps those who write it
 EARLY_END_COST = 8.0  # of </s> while any is owed
+
+
+class Needs(NamedTuple):
+    """Of each source."""
+
+    slots: Index  # (sources, slots): how often it has each
+    digits: Index  # (sources, 10): those of the numbers that it says in words, as March says 3
 
 
 class SlotRules:
@@ -25,26 +34,40 @@ class SlotRules:
         self.ids = np.array(target.encode(self.tokens), int)
         self._is_number = np.isin(self.tokens, SLOTS[NUMBER])
 
-    def owed_by(self, sources: Sequence[Sequence[str]]) -> Index:
-        return np.array([[tokens.count(slot) for slot in self.tokens] for tokens in sources], int)
+    def needs(self, sources: Sequence[Sequence[str]]) -> Needs:
+        slots = np.array([[tokens.count(slot) for slot in self.tokens] for tokens in sources], int)
+        digits = np.zeros((len(sources), 10), int)
+        for n in np.flatnonzero(slots[:, self._is_number].any(axis=1)).tolist():
+            digits[n] = _count_digits(str(small_numbers(sources[n])))
+        return Needs(slots, digits)
 
-    def apply(self, log_p: Array, owed: Index, at_first: Index, last_words: Index) -> None:
-        """Change `log_p`, (hypotheses, vocabulary). `at_first` is what their sources had."""
+    def apply(self, log_p: Array, owed: Index, needs: Needs, history: Index) -> None:
+        """Change `log_p`, (hypotheses, vocabulary). `needs` has a row for each hypothesis."""
         xp = module_of(log_p)
         change = np.where(owed > 0, OWED_COST, -np.inf).astype(log_p.dtype)
-        if len(numeric := np.flatnonzero(at_first[:, self._is_number].any(axis=1))):
-            # Digits of the model's own would be a second number, and 万 beside a slot another one.
+        if len(numeric := np.flatnonzero(needs.slots[:, self._is_number].any(axis=1))):
+            # Other digits would be an invented number, and 万 beside a slot would change its value.
             digits, numerals = self._numerals
-            log_p[numeric[:, None], digits] = -np.inf
-            after_slot = np.isin(last_words[numeric], self.ids[self._is_number])
-            log_p[numeric[after_slot, None], numerals] = -np.inf
-            after_number = numeric[after_slot | np.isin(last_words[numeric], numerals)]
-            change[np.ix_(after_number, self._is_number)] = -np.inf
+            spare = needs.digits[numeric] - digits[history[numeric]].sum(axis=1)
+            last = history[numeric, -1]
+            after_slot = np.isin(last, self.ids[self._is_number])
+            is_banned = (digits[numerals] > spare[:, None]).any(axis=2) | after_slot[:, None]
+            rows, columns = np.nonzero(is_banned)
+            log_p[numeric[rows], numerals[columns]] = -np.inf
+            change[np.ix_(numeric[after_slot | np.isin(last, numerals)], self._is_number)] = -np.inf
         log_p[:, self.ids] = log_p[:, self.ids] + xp.asarray(change)
         log_p[:, EOS] -= xp.asarray((EARLY_END_COST * owed.any(axis=1)).astype(log_p.dtype))
 
     @cached_property
-    def _numerals(self) -> list[Index]:
-        """The tokens that have digits, and those that are numerals in kanji."""
-        patterns = re.compile(r"(?!<).*\d"), re.compile(f"[{NUMERALS}]+(@@)?$")
-        return [np.flatnonzero([bool(p.match(t)) for t in self._target.tokens]) for p in patterns]
+    def _numerals(self) -> tuple[Index, Index]:
+        """The digits of each token, (vocabulary, 10); and the tokens with any, or in kanji."""
+        tokens, pattern = self._target.tokens, re.compile(rf"(?!<).*\d|[{NUMERALS}]+(@@)?$")
+        numerals = np.flatnonzero([bool(pattern.match(token)) for token in tokens])
+        digits = np.zeros((len(tokens), 10), int)
+        for n in numerals:
+            digits[n] = _count_digits(tokens[n])
+        return digits, numerals
+
+
+def _count_digits(text: str) -> Index:
+    return np.bincount([int(c) for c in text if c.isdecimal()], minlength=10)

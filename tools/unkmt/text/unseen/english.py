@@ -1,12 +1,12 @@
 """English as a source: its inflections, and its ways to write numbers."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import regex
 
 from unkmt.text.sentences import TITLES
-from unkmt.text.unseen.language import DIGITS, Base, Language, Number
+from unkmt.text.unseen.language import DIGITS, Base, Date, Language, Number
 
 _COMMONEST = re.compile(r"\b(the|a|is|are|to|of|i|you|he|she|it|we|they|this|that|my)\b", re.I)
 _FUNCTION_WORDS = """
@@ -75,9 +75,10 @@ _ACTIONS = [
     ]
 ]
 _RESPELLINGS = [("men$", "man"), ("our", "or"), ("is(?=e|ing|ation)", "iz"), ("tre$", "ter")]
+_LATIN_PLURALS = [("i$", "us"), ("ae$", "a"), ("a$", "um"), ("ses$", "sis"), ("ices$", "ex")]
 # An adjective may be glossed only as its quality: `corrosiveness`.
 _QUALITIES = [("$", "ness"), ("e?$", "ity"), ("ble$", "bility"), ("ive$", "ion"), ("(ic|al)$", "e")]
-_RELATED_LENGTHS = range(6, 25)
+_RELATED_LENGTHS = range(5, 25)
 
 _SMALL = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen
     fifteen sixteen seventeen eighteen nineteen"""
@@ -93,6 +94,13 @@ _ORDINALS = ["first", "second", "third", "fourth", "fifth", "sixth", "seventh", 
 _VALUES |= {word: value for value, word in enumerate(_ORDINALS, 1)}
 _NTH = {re.sub("y$", "ie", word) + "th": value for word, value in _VALUES.items() if value > 12}
 _VALUES |= _NTH
+_MONTHS = "January February March April May June July August September October November December"
+_FULL_MONTHS = {month: n for n, month in enumerate(_MONTHS.split(), 1)}
+_SHORT_MONTHS = {month[:3]: n for month, n in _FULL_MONTHS.items() if month != "May"} | {"Sept": 9}
+_MONTH_NUMBERS = _FULL_MONTHS | _SHORT_MONTHS
+_SAYS = {word: value for word, value in _VALUES.items() if value <= 12}
+_SAYS |= {"tenth": 10, "eleventh": 11, "twelfth": 12, "once": 1, "twice": 2, "decade": 10}
+_SAYS |= _MONTH_NUMBERS
 _SPELT = (
     rf"(?i)\b(?:(?P<ordinal>(?:{'|'.join(_TENS.split())})-(?:{'|'.join(_ORDINALS)})\b"
     rf"|(?:{'|'.join(_NTH)})\b)"
@@ -103,7 +111,21 @@ _NUMBER = (
     rf"(?:[ -](?P<power>(?i:{_POWER}))|(?(sign)(?P<short>(?i:k|m|bn))\b|(?!)))?"
     r"(?:(?P<percent> ?%)|(?P<suffix>st|nd|rd|th|'?s)\b)?"
 )
+_MONTH = rf"\b(?P<month>{'|'.join(_MONTH_NUMBERS)})\b"
+_DOT = rf"(?:(?<={'|'.join(_SHORT_MONTHS)})\.)?"
+_WHOLE = r"(?!\w|[-.,:/]\d| ?%)"
+_DAY = rf"(?<![\w.,:/$-])(?P<day>[12]\d|3[01]|0?[1-9])(?:st|nd|rd|th)?{_WHOLE}"
+_YEAR = rf"{_DOT},? (?:of )?(?P<year>1\d{{3}}|20\d\d){_WHOLE}"
+_DATE = (
+    rf"(?<!\b[Ii]n ){_MONTH}{_DOT} {_DAY}(?:{_YEAR})?"  # not `In May 3 men died`
+    rf"|{_DAY} (?:of )?{_MONTH}(?:{_YEAR})?|{_MONTH}{_YEAR}"
+)
 _READ_AS = {"$": "dollars", "£": "dollars", "€": "dollars", "¥": "yen", "%": "percent"}
+
+
+def small_numbers(words: Iterable[str]) -> list[int]:
+    """Those that these say, which a model translates itself, and perhaps in digits."""
+    return [value for word in words if (value := _SAYS.get(word) or _SAYS.get(word.lower()))]
 
 
 class English(Language):
@@ -111,6 +133,7 @@ class English(Language):
     capitals_mark_names = True
     articles = (" the ", "The ")
     titles = tuple(f"{title}{end} " for title in _PERSONAL_TITLES for end in ("", "."))
+    particles = frozenset(["van", "von", "der", "den", "de", "la", "da", "di", "del", "du", "bin"])
     commonest = _COMMONEST
     function_words = frozenset(f"{_FUNCTION_WORDS} {TITLES} miss sir".split())
     # Without either half of `needn't` or the ending of `Olga's`, but with the whole of `O'Brien`.
@@ -144,6 +167,7 @@ class English(Language):
         ]
         for respelt in dict.fromkeys(re.sub(*change, word) for change in _RESPELLINGS):
             found += self.bases(respelt) if respelt != word else ()
+        found += [Base(re.sub(*change, word), "s", ("n",)) for change in _LATIN_PLURALS]
         if word.endswith(("ive", "ble", "ous", "ic", "al")):
             found += [Base(re.sub(*change, word, count=1), "", ("n",)) for change in _QUALITIES]
         return [*found, Base(f"{word}s", "", ("n",))]
@@ -156,6 +180,11 @@ class English(Language):
             context = _READ_AS.get(unit) or suffix or ""
             exponent = (_POWERS | _SHORT_POWERS).get(power, 0)
             yield Number(*found.span(), found["digits"], exponent, unit, context)
+
+    def dates(self, text: str) -> Iterator[Date]:
+        for found in regex.finditer(_DATE, text) if re.search(_MONTH, text) else ():
+            year, day = (int(found[part] or 0) for part in ("year", "day"))
+            yield Date(*found.span(), year, _MONTH_NUMBERS[found["month"]], day, "th" * bool(day))
 
     def spelt_numbers(self, text: str) -> Iterator[Number]:
         for found in re.finditer(_SPELT, text):

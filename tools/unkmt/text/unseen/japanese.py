@@ -10,7 +10,7 @@ from decimal import Decimal
 from functools import cache
 from typing import Any, ClassVar
 
-from unkmt.text.unseen.language import Found, Language, Number, Span
+from unkmt.text.unseen.language import Date, Found, Language, Number, Span
 from unkmt.text.unseen.lexicon import Entry
 
 KATAKANA = re.compile("[ァ-ヺー・]+")
@@ -68,6 +68,7 @@ _CONJUGATIONS = dict(zip("カガサタナバマラワ", "kgstnbmru", strict=True
 _UNITS = {"$": "ドル", "£": "ポンド", "€": "ユーロ", "¥": "円", "%": "%"}
 # What a filling says already, by its class.
 _SAID = {"num-unit": "(ドル|円|ポンド|パーセント|[%％])?", "num-time": "(時半?|分)?"}
+_SAID["num-date"] = "(日間|年代|[年月日時歳人](?![本曜々]))?"
 _SAID["n-honoured"] = "(さん|様|君|くん|ちゃん|氏)?"
 _WIDE = str.maketrans("0123456789", "０１２３４５６７８９")
 
@@ -200,8 +201,15 @@ class Japanese(Language):
             digits += _in_kanji(_in_myriads(10**number.power)).removeprefix("一")
         if wide_digits and re.fullmatch("[0-9万億兆]+", digits):
             digits = digits.translate(_WIDE)
+        if number.context == "s" and re.fullmatch(r"\d{3}[0０]", digits):
+            return Entry(f"{digits}年代", "num-date")
         word_class = "num-unit" if number.unit else "num-time" if ":" in digits else "num"
         return Entry(digits + _UNITS.get(number.unit, ""), word_class)
+
+    def date(self, date: Date, wide_digits: bool) -> Entry:
+        parts = zip((date.year, date.month, date.day), "年月日", strict=True)
+        text = "".join(f"{value}{unit}" for value, unit in parts if value)
+        return Entry(text.translate(_WIDE) if wide_digits else text, "num-date")
 
     def fill(self, entries: Sequence[Entry], after: str) -> tuple[Entry, str, str]:
         def fit(entry: Entry) -> float:

@@ -29,6 +29,15 @@ class Number(NamedTuple):
     context: str = ""  # words that the model reads after the slot
 
 
+class Date(NamedTuple):
+    start: int
+    end: int
+    year: int  # 0 if it is not given, as the day may be
+    month: int
+    day: int
+    context: str = ""  # as a number's
+
+
 class Found(NamedTuple):
     """Where a translation stands in a sentence, and what the model learns to write there."""
 
@@ -43,6 +52,7 @@ class Language:
     capitals_mark_names = False
     articles: tuple[str, ...] = ()  # each with its space
     titles: tuple[str, ...] = ()  # before a person's name
+    particles = frozenset[str]()  # within one
     function_words = frozenset[str]()  # in lower case; no name or phrase begins or ends with one
     honorifics: ClassVar[Mapping[str, str]] = {}  # how it writes the `-san` of a source's name
     word = regex.compile(r"\p{L}[\p{L}\p{M}]*")
@@ -62,6 +72,9 @@ class Language:
     def numbers(self, text: str) -> Iterator[Number]:
         for number in re.finditer(rf"({DIGITS})(%?)", text):
             yield Number(*number.span(), number[1], unit=number[2])
+
+    def dates(self, text: str) -> Iterator[Date]:
+        return iter(())
 
     def spelt_numbers(self, text: str) -> Iterator[Number]:
         return iter(())
@@ -85,6 +98,10 @@ class Language:
         return Entry(
             typed if typed[0].isascii() and not typed[0].isalpha() else number.digits, "num"
         )
+
+    def date(self, date: Date, wide_digits: bool) -> Entry | None:
+        """Or None, to leave its month to the model and give each of its numbers a slot."""
+        return None
 
     def fill(self, entries: Sequence[Entry], after: str) -> tuple[Entry, str, str]:
         """For a slot that `after` follows: the entry that suits, its form, and the new `after`."""

@@ -42,11 +42,7 @@ def mark_pair(
         return generator.random() < share and term.entries[0].probability >= LIKELY
 
     fixed = finder.fixed(source)
-    words = (
-        w
-        for w in finder.words(source, source)
-        if not any(t.start < w.end and w.start < t.end for t in fixed)
-    )
+    words = (w for w in finder.words(source, source) if not any(map(w.overlaps, fixed)))
     terms = [*fixed, *filter(is_wanted, words)]
     edges = finder.target.edges(target) if terms else set()
     places: dict[tuple[int, int], tuple[Term, Found]] = {}

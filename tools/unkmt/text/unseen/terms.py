@@ -34,6 +34,7 @@ _LITERAL = r"""(?ax)
 """
 _GOES_ON = re.compile(r"[\w,;&][ /-]$|\b[A-Z]\w{0,3}\. $")  # before a word that begins no sentence
 _AFTER_HYPHEN = re.compile(r"-\w+")
+_WITHIN_NAME = re.compile(r"[ -]|(?<=\b[A-Z])\. ?")
 _NUMBERED = re.compile(r" \d")  # as in `Room 105`
 
 
@@ -46,6 +47,9 @@ class Term(NamedTuple):
     entries: Sequence[Entry]  # the likeliest first
     context: str = ""  # what the model reads after the slot: words, or a hint's token
     seen: int = 0
+
+    def overlaps(self, other: "Term") -> bool:
+        return self.start < other.end and other.start < self.end
 
     def context_tokens(self, segmenter: Segmenter) -> list[str]:
         return [self.context] if self.context in HINT_TOKENS else segmenter.segment(self.context)
@@ -95,10 +99,13 @@ class Finder:
         self._lookup = Lookup(lexicon, self.source)
         self.entries = self._lookup.entries
 
-    def fixed(self, text: str) -> list[Term]:
-        """Literal strings, and numbers in digits."""
-        numbers = self.source.numbers(text) if re.search("[0-9]", text) else ()
-        return without_overlaps([*literals(text), *(self._number(text, n) for n in numbers)])
+    def fixed(self, text: str, given: Sequence[Term] = ()) -> list[Term]:
+        """Literal strings, numbers in digits, and dates that hold none of the `given` terms."""
+        terms = list(literals(text))
+        if re.search("[0-9]", text):
+            terms += (date for date in self._dates(text) if not any(map(date.overlaps, given)))
+            terms += (self._number(text, number) for number in self.source.numbers(text))
+        return without_overlaps(terms)
 
     def words(self, text: str, typed: str) -> list[Term]:
         """Every word, name and phrase that could be a term. They overlap.
@@ -147,6 +154,13 @@ class Finder:
     def _is_trusted(term: Term) -> bool:
         best = term.entries[0]
         return term.reason != "rare" or (best.probability >= LIKELY and best.origin != "copied")
+
+    def _dates(self, text: str) -> Iterator[Term]:
+        """Each is one term: behind slots, the model could not tell the day from the year."""
+        for date in self.source.dates(text):
+            if entry := self.target.date(date, self._header.wide_digits):
+                typed = text[date.start : date.end]
+                yield Term(date.start, date.end, typed, NUMBER, "number", [entry], date.context)
 
     def _number(self, text: str, number: Number) -> Term:
         typed = text[number.start : number.end]
@@ -205,16 +219,30 @@ class Finder:
     def _full_names(self, text: str, words: Iterable[Term]) -> Iterator[Term]:
         """`Anneliese Brandt` is one name, and keeps its own letters unless each part has others."""
         runs: list[list[Term]] = []
-        for word in (word for word in words if word.kind == NAME):
+        for word in words:
             lower = word.text.lower()
-            if lower not in self.source.function_words and self._seen(lower) < RARE_BELOW:
-                if not runs or text[runs[-1][-1].end : word.start] not in (" ", "-"):
+            is_part = word.kind == NAME and lower not in self.source.function_words
+            if (is_part and self._seen(lower) < RARE_BELOW) or self._is_minor(text, word):
+                if not runs or not _WITHIN_NAME.fullmatch(text, runs[-1][-1].end, word.start):
                     runs.append([])
                 runs[-1].append(word)
         for run in runs:
-            if len(run) > 1 and any(word.reason == "unknown" for word in run):
+            # `the U.S. Senate`, `the van Tom bought` and `Tom B.` have no initials or particles.
+            is_after_article = text.endswith(self.source.articles, 0, run[0].start)
+            while run and is_after_article and self._is_minor(text, run[0]):
+                del run[0]
+            while run and self._is_minor(text, run[-1]):
+                del run[-1]
+            names = [word for word in run if not self._is_minor(text, word)]
+            has_initial = any(len(word.text) == 1 and word.reason != "known" for word in run)
+            if len(run) > 1 and (has_initial or any(word.reason == "unknown" for word in names)):
                 typed, parts = text[run[0].start : run[-1].end], [word.entries[0] for word in run]
-                is_spelt = all(part.origin != "copied" for part in parts)
+                is_spelt = names == run and all(part.origin != "copied" for part in parts)
                 spelt = is_spelt and self.target.full_name([part.text for part in parts])
                 entries = [parts[0]._replace(text=spelt) if spelt else Entry(typed)]
                 yield Term(run[0].start, run[-1].end, typed, NAME, "unknown", entries)
+
+    def _is_minor(self, text: str, word: Term) -> bool:
+        """An initial or a particle, as in `J. van Dijk`."""
+        is_initial = len(word.text) == 1 and word.text.isupper() and text.startswith(".", word.end)
+        return is_initial or word.text in self.source.particles

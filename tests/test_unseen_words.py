@@ -166,6 +166,7 @@ def test_bisection_finds_every_row_and_no_other(tmp_path, monkeypatch, block):
         ("$3 million, £1.5bn and 12 thousand", ["300万ドル", "15億ポンド", "1万2000"]),
         ("5km on the 21st, a 25-year-old in the mid-1990s", ["5", "21", "25", "1990年代"]),
         ("On March 23, 1987, Oct. 5th and 3 of May", ["1987年3月23日", "10月5日", "5月3日"]),
+        ("35°C, -4 °F and 90°", ["35℃", "-4°F", "90度"]),
         ("12 Sept 2020 or August, 1984", ["2020年9月12日", "1984年8月"]),
         ("In May 3 died, March 3-5 more, last June. 7 by July 40", ["3", "3-5", "7", "40"]),
         ("See https://example.com/a?b=1. Or a.b@example.org.", None),
@@ -184,9 +185,16 @@ def test_a_glossarys_month_is_not_lost_in_a_date(folder):
     assert (output.count("弥生"), output.count("23")) == (1, 1)
 
 
-def test_spelt_numbers():
-    found = English().spelt_numbers("Two hundred and forty-seven, a million, the twenty-first")
-    assert [number.digits for number in found] == ["247", "1000000", "21"]
+@pytest.mark.parametrize(
+    ("text", "digits"),
+    [
+        ("Two hundred and forty-seven, a million, the twenty-first", "247 1000000 21"),
+        ("At six thirty, by ten forty-five, in nineteen eighty-four", "6:30 10:45 1984"),
+        ("It is two ten-yen coins, and three twenty dollar bills", "2 10 3 20"),
+    ],
+)
+def test_spelt_numbers(text, digits):
+    assert [number.digits for number in English().spelt_numbers(text)] == digits.split()
 
 
 def test_words_are_found_inflected_in_phrases_and_by_case(lexicon):

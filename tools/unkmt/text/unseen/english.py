@@ -101,15 +101,19 @@ _MONTH_NUMBERS = _FULL_MONTHS | _SHORT_MONTHS
 _SAYS = {word: value for word, value in _VALUES.items() if value <= 12}
 _SAYS |= {"tenth": 10, "eleventh": 11, "twelfth": 12, "once": 1, "twice": 2, "decade": 10}
 _SAYS |= _MONTH_NUMBERS
+_FROM_10 = rf"(?!(?:zero|{_UNITS})\b){_BELOW_100}(?!-| {_POWER})"  # not `two ten-yen coins`
+_BEFORE_TIMES = "at|by|is|was|s|till|until|before|after|around|about"
 _SPELT = (
     rf"(?i)\b(?:(?P<ordinal>(?:{'|'.join(_TENS.split())})-(?:{'|'.join(_ORDINALS)})\b"
     rf"|(?:{'|'.join(_NTH)})\b)"
+    rf"|(?:(?P<hour>(?<=\b(?:{_BEFORE_TIMES}) )(?:{_UNITS}|ten|eleven|twelve))"  # `at six thirty`
+    rf"|(?P<century>(?:six|seven|eigh|nine)teen|twenty))[- ](?P<rest>{_FROM_10})"
     rf"|(?:{_BELOW_100}|a(?= {_POWER}))(?: {_POWER}(?:(?: and)? {_BELOW_100})?){{0,9}})"
 )
 _NUMBER = (
     rf"(?P<sign>[$£€¥])?(?P<digits>(?:(?<![^ (])[-+.])?{DIGITS})"
     rf"(?:[ -](?P<power>(?i:{_POWER}))|(?(sign)(?P<short>(?i:k|m|bn))\b|(?!)))?"
-    r"(?:(?P<percent> ?%)|(?P<suffix>st|nd|rd|th|'?s)\b)?"
+    r"(?: ?(?P<unit>%|°[CF]\b|°)|(?P<suffix>st|nd|rd|th|'?s)\b)?"
 )
 _MONTH = rf"\b(?P<month>{'|'.join(_MONTH_NUMBERS)})\b"
 _DOT = rf"(?:(?<={'|'.join(_SHORT_MONTHS)})\.)?"
@@ -121,6 +125,7 @@ _DATE = (
     rf"|{_DAY} (?:of )?{_MONTH}(?:{_YEAR})?|{_MONTH}{_YEAR}"
 )
 _READ_AS = {"$": "dollars", "£": "dollars", "€": "dollars", "¥": "yen", "%": "percent"}
+_READ_AS |= dict.fromkeys(["°", "°C", "°F"], "degrees")
 
 
 def small_numbers(words: Iterable[str]) -> list[int]:
@@ -175,7 +180,7 @@ class English(Language):
     def numbers(self, text: str) -> Iterator[Number]:
         for found in re.finditer(_NUMBER, text):
             power = (found["power"] or found["short"] or "").lower()
-            unit = found["sign"] or "%" * bool(found["percent"])
+            unit = found["sign"] or found["unit"] or ""
             suffix = found["suffix"] and ("s" if found["suffix"].endswith("s") else "th")
             context = _READ_AS.get(unit) or suffix or ""
             exponent = (_POWERS | _SHORT_POWERS).get(power, 0)
@@ -187,13 +192,22 @@ class English(Language):
             yield Date(*found.span(), year, _MONTH_NUMBERS[found["month"]], day, "th" * bool(day))
 
     def spelt_numbers(self, text: str) -> Iterator[Number]:
-        for found in re.finditer(_SPELT, text):
-            total = group = 0
-            for word in re.split("[- ]", found[0].lower()):
-                if word == "hundred":
-                    group *= 100
-                elif word in _POWERS:
-                    total, group = total + (group or 1) * 10 ** _POWERS[word], 0
-                else:
-                    group += _VALUES.get(word, word == "a")
-            yield Number(*found.span(), str(total + group), context="th" * bool(found["ordinal"]))
+        for found in regex.finditer(_SPELT, text):
+            if first := found["hour"] or found["century"]:
+                digits = f"{_value(first)}{':' * bool(found['hour'])}{_value(found['rest'])}"
+                yield Number(*found.span(), digits)
+            else:
+                context = "th" * bool(found["ordinal"])
+                yield Number(*found.span(), str(_value(found[0])), context=context)
+
+
+def _value(spelt: str) -> int:
+    total = group = 0
+    for word in re.split("[- ]", spelt.lower()):
+        if word == "hundred":
+            group *= 100
+        elif word in _POWERS:
+            total, group = total + (group or 1) * 10 ** _POWERS[word], 0
+        else:
+            group += _VALUES.get(word, word == "a")
+    return total + group

@@ -65,9 +65,9 @@ ENDINGS["adj-i"] = {
 _AS_VERB = re.compile("し|す[るれべ]|さ[れせ]|せず|でき")
 _AS_NOUN = re.compile("[はがをもへと達]|から|まで|たち")
 _CONJUGATIONS = dict(zip("カガサタナバマラワ", "kgstnbmru", strict=True))
-_UNITS = {"$": "ドル", "£": "ポンド", "€": "ユーロ", "¥": "円", "%": "%"}
+_UNITS = {"$": "ドル", "£": "ポンド", "€": "ユーロ", "¥": "円", "°": "度", "°C": "℃"}
 # What a filling says already, by its class.
-_SAID = {"num-unit": "(ドル|円|ポンド|パーセント|[%％])?", "num-time": "(時半?|分)?"}
+_SAID = {"num-unit": "(ドル|円|ポンド|パーセント|[%％度])?", "num-time": "(時半?|分|歳)?"}
 _SAID["num-date"] = "(日間|年代|[年月日時歳人](?![本曜々]))?"
 _SAID["n-honoured"] = "(さん|様|君|くん|ちゃん|氏)?"
 _WIDE = str.maketrans("0123456789", "０１２３４５６７８９")
@@ -203,8 +203,10 @@ class Japanese(Language):
             digits = digits.translate(_WIDE)
         if number.context == "s" and re.fullmatch(r"\d{3}[0０]", digits):
             return Entry(f"{digits}年代", "num-date")
+        if re.fullmatch(r"\d{4}([-/]\d\d?){2}|(\d\d?/){2}\d{4}", digits):
+            return Entry(digits, "num-date")
         word_class = "num-unit" if number.unit else "num-time" if ":" in digits else "num"
-        return Entry(digits + _UNITS.get(number.unit, ""), word_class)
+        return Entry(digits + _UNITS.get(number.unit, number.unit), word_class)
 
     def date(self, date: Date, wide_digits: bool) -> Entry:
         parts = zip((date.year, date.month, date.day), "年月日", strict=True)

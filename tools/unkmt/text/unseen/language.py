@@ -25,7 +25,7 @@ class Number(NamedTuple):
     end: int
     digits: str  # as typed, or the digits of a number in words
     power: int = 0  # of ten: 6 for `3 million`
-    unit: str = ""  # a currency's sign, or %
+    unit: str = ""  # a currency's sign, %, or ° with its scale
     context: str = ""  # words that the model reads after the slot
 
 

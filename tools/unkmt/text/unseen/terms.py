@@ -14,7 +14,7 @@ from unkmt.text.unseen.slots import HINT_TOKENS, NAME, NUMBER, WORD
 
 UNKNOWN_BELOW = 3  # times in the training text
 RARE_BELOW = 10
-LARGEST_SPELT = 12  # the model has learnt to translate `one` to `twelve`
+LEARNT_SPELT = {*map(str, range(13))}  # the model has learnt to translate `one` to `twelve`
 
 _LITERAL = r"""(?ax)
     (?<![\w@/.+-])(?:
@@ -165,7 +165,7 @@ class Finder:
     def _number(self, text: str, number: Number) -> Term:
         typed = text[number.start : number.end]
         entry = self.target.number(number, typed, self._header.wide_digits)
-        is_learnt = typed[0].isalpha() and int(number.digits) <= LARGEST_SPELT
+        is_learnt = typed[0].isalpha() and number.digits in LEARNT_SPELT
         reason = "known" if is_learnt else "number"
         return Term(number.start, number.end, typed, NUMBER, reason, [entry], number.context)
 

@@ -196,13 +196,18 @@ def test_a_verdict_on_one_seed_allows_for_the_seed(compare, patterns, monkeypatc
     assert verdict() == "inconclusive"
 
 
-def test_a_run_of_the_old_preset_is_not_held_against_the_new_record(tmp_path, compare, capsys):
-    scaled = {"scale_attention": 1}
-    new = make_run(tmp_path / "new", "pattern2", settings=scaled)
+@pytest.mark.parametrize(
+    ("name", "setting", "then", "now"),
+    [("pattern2", "scale_attention", 0, 1), ("tree-b", "lrate", 0.4, 1.0)],
+)
+def test_a_run_of_the_old_preset_is_not_held_against_the_new_record(
+    name, setting, then, now, tmp_path, compare, capsys
+):
+    new = make_run(tmp_path / "new", name, settings={setting: now})
     unkmt(capsys, "record", new, "--to", tmp_path / "results")
-    status, out = compare(make_run(tmp_path / "old", "pattern2", wrong=80))
-    assert status is None and "scale_attention differs" in out
-    assert compare(make_run(tmp_path / "worse", "pattern2", wrong=80, settings=scaled))[0]
+    status, out = compare(make_run(tmp_path / "old", name, wrong=80, settings={setting: then}))
+    assert status is None and f"{setting} differs" in out
+    assert compare(make_run(tmp_path / "worse", name, wrong=80, settings={setting: now}))[0]
 
 
 @pytest.mark.parametrize("metric", tolerances.SEED_DEVIATIONS)

@@ -246,3 +246,11 @@ def test_an_ensemble_on_a_corpus_with_its_own_split_and_tokens(folder):
     result = json.loads((out / "result.json").read_bytes())
     assert "tok:none" in result["signature"] and result["search"]["models"] == 2
     assert len(Translator.load(out).partners) == 1
+
+
+def test_a_tree_run_at_the_earlier_rate_is_kept_and_carried_on(folder):
+    pytest.importorskip("en_core_web_sm")
+    flags = "--", "-D", "8", "-H", "8", "--blackout", "5", "-E", "1"
+    recipe(folder, "tree-b", *flags, "--lrate", "0.4")
+    assert "add --release 0.2.0" in recipe(folder, "tree-b", *flags, succeeds=False)
+    assert "Train END" not in recipe(folder, "tree-b", "--release", "0.2.0", *flags)

@@ -110,7 +110,9 @@ def _require_same_training(job: Job, member: int) -> None:
     if not theirs or "setting" in wanted:  # which overrules the flags
         return
     released = presets.as_released(experiment).training
-    if any(bool(theirs[k]) == bool(released.get(k)) for k in switches.keys() & theirs.keys()):
+    switched = switches.keys() & theirs.keys()
+    is_earlier = all(released.get(k) == value for k, value in theirs.items())
+    if is_earlier or any(bool(theirs[k]) == bool(released.get(k)) for k in switched):
         release = presets.EARLIER_RELEASE
         raise UserError(
             f"{job.folder} holds a model with the preset of release {release}; "

@@ -75,7 +75,7 @@ TREE_ENCODERS: dict[str, Options] = {
 TREE_TRAINING = {
     "embed_dim": 200, "hidden_dim": 200, "num_rnn_layers": 1, "attention_mode": 3,
     "use_decoder_inputfeed": 0, "dropout_rate": 0, "batch_size": 50, "max_train_length": 20,
-    "gradient_clipping": 5, "optimizer": "SGD", "lrate": 0.4, "blackout": 200,
+    "gradient_clipping": 5, "optimizer": "SGD", "lrate": 1.0, "blackout": 200,
     "blackout_alpha": 0.4, "shuffle_data_mode": 1,
 }
 TREE_SCHEDULE = {
@@ -90,6 +90,7 @@ TREE_SEARCH = {"beam_size": 50, "max_length": 50}
 EARLIER_RELEASE = "0.2.0"
 _EARLIER_BEST = {"tie_embeddings": True, "label_smoothing": 0.1}
 CHANGED_SINCE = ("scale_attention", *_EARLIER_BEST)  # switched on or off
+_EARLIER_TREE_RATE = 0.4
 _EARLIER_SIZES = {
     "best": {
         "embed_dim": 320, "hidden_dim": 320, "lrate": 0.005, "epoch": 11, "dropout_rate": 0.2,
@@ -164,10 +165,19 @@ def recipe(name: str, scale: str, style: str = "pattern") -> list[Experiment]:
 RECIPES = (*PATTERN_TARGETS, "all", "best", "tree", *TREE_ENCODERS, "variant", "small_parallel")
 
 
+def differing_by_release(name: str, ours: Options, theirs: Options) -> list[str]:
+    """The settings that only one of two runs of this name has as EARLIER_RELEASE had them."""
+    differing = [key for key in CHANGED_SINCE if bool(ours.get(key)) != bool(theirs.get(key))]
+    rates = [ours.get("lrate"), theirs.get("lrate")]
+    return differing + ["lrate"] * (name in TREE_ENCODERS and rates.count(_EARLIER_TREE_RATE) == 1)
+
+
 def as_released(experiment: Experiment) -> Experiment:
     """With its preset as EARLIER_RELEASE had it, to carry on a run that was begun there."""
     style, scale = experiment.style, experiment.scale
-    if style in ("pattern", "tree"):
+    if style == "tree":
+        return experiment.changed(training={"lrate": _EARLIER_TREE_RATE})
+    if style == "pattern":
         return experiment.changed(training={"scale_attention": None})
     resized = style == "small_parallel" or scale == "thesis"
     earlier = experiment.changed(

@@ -78,11 +78,9 @@ def _against_record(run: Run, records: _Records) -> tuple[str, str]:
             continue
         if result["corpus"]["split_sha256"] != run.result["corpus"]["split_sha256"]:
             reason = "the recorded run used another corpus or split"
-        elif switched := [
-            name
-            for name in presets.CHANGED_SINCE
-            if bool(result["settings"].get(name)) != bool(run.result["settings"].get(name))
-        ]:
+        elif switched := presets.differing_by_release(
+            run.name, run.result["settings"], result["settings"]
+        ):
             reason = f"the recorded run has another release's preset: {', '.join(switched)} differs"
         else:
             return _compare(run, records.beside(run, folder))

@@ -5,6 +5,7 @@ Chainer looks for CuPy once, so each release gets a process of its own.
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 
@@ -15,15 +16,24 @@ from toy import ROOT
 STAND_IN = ROOT / "tests/strict_cupy"
 
 
+@pytest.mark.skipif(not shutil.which("c++"), reason="the kernels need a C++ compiler")
 @pytest.mark.parametrize("release", ["13", "14"])
 @pytest.mark.parametrize(
     ("tests", "count"),
-    [([ROOT / "tests/test_parity.py", "-k", "gpu"], 28), ([STAND_IN / "scenarios.py"], 16)],
+    [
+        ([ROOT / "tests/test_parity.py", "-k", "gpu"], 28),
+        ([ROOT / "tests/test_on_gpu.py", STAND_IN / "scenarios.py"], 45),
+    ],
     ids=["parity", "scenarios"],
 )
-def test_with_the_stand_in(release, tests, count, tmp_path):
+def test_with_the_stand_in(release, tests, count, tmp_path, tmp_path_factory):
     folders = os.pathsep.join(filter(None, [str(STAND_IN), os.environ.get("PYTHONPATH")]))
-    environment = os.environ | {"STRICT_CUPY": release, "PYTHONPATH": folders}
+    kernels = str(tmp_path_factory.getbasetemp())
+    environment = os.environ | {
+        "STRICT_CUPY": release,
+        "STRICT_CUPY_KERNELS": kernels,
+        "PYTHONPATH": folders,
+    }
     command = [sys.executable, "-m", "pytest", "-q", "--basetemp", tmp_path / "work", *tests]
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout

@@ -1,19 +1,22 @@
 """The array routines under every function here, and the one place that picks how they are done.
 
-Float32 on the host goes to the kernels in `cpu`. CuPy's arrays, and float64, go to their own `xp`.
+Float32 goes to the kernels in `cpu` or `gpu`, and any other type to its own `xp`.
 """
 
 import platform
 from collections.abc import Callable, Sequence
-from functools import cache, partial
 from typing import Any, TypeAlias
 
-import chainer
 import numpy as np
+from chainer.backends import cuda
 from numpy.typing import NDArray
 
 from unkmt.ops.cpu import formulas, products, rows, threads
 from unkmt.ops.cpu.formulas import POSITIONS
+from unkmt.ops.gpu import formulas as gpu_formulas
+from unkmt.ops.gpu import products as gpu_products
+from unkmt.ops.gpu import rows as gpu_rows
+from unkmt.ops.gpu.kernels import FLOAT32
 
 Array: TypeAlias = Any  # of NumPy or CuPy
 Index: TypeAlias = NDArray[np.intp]  # always on the host
@@ -27,7 +30,7 @@ OWN_PRODUCTS = (platform.system(), platform.machine()) != ("Darwin", "arm64") or
 
 def module_of(array: Array) -> Any:
     """The `xp` of an array."""
-    return np if type(array) is np.ndarray else chainer.backend.get_array_module(array)
+    return cuda.cupy if isinstance(array, cuda.ndarray) else np
 
 
 def to_host(array: Array) -> NDArray[Any]:
@@ -38,19 +41,13 @@ def has_kernels(array: Array) -> bool:
     return type(array) is np.ndarray and array.dtype == np.float32 and array.size > 0
 
 
+def has_gpu_kernels(array: Array) -> bool:
+    return type(array) is cuda.ndarray and array.dtype == FLOAT32 and array.size > 0
+
+
 def empty(like: Array, *shape: int) -> Array:
     """Row-major, and by default of the same shape."""
-    return module_of(like).empty(shape or like.shape, like.dtype)
-
-
-@cache
-def _fused(formula: Callable[..., Any], cupy: Any) -> Callable[..., Any]:
-    """One launch on a GPU, in place of one for each operation."""
-
-    def fused(*arguments: Any) -> tuple[Array, ...]:
-        return tuple(formula(cupy, *arguments))
-
-    return cupy.fuse(kernel_name=formula.__name__)(fused)
+    return module_of(like).ndarray(shape or like.shape, like.dtype)
 
 
 def compute(
@@ -68,6 +65,8 @@ def compute(
     """
     if has_kernels(outputs[0]):
         return formulas.evaluate(formula, shape, inputs, outputs)
+    if has_gpu_kernels(outputs[0]):
+        return gpu_formulas.evaluate(formula, shape, inputs, outputs)
     xp, (count, width) = module_of(outputs[0]), shape
 
     def parts(x: Any) -> list[Any]:
@@ -77,9 +76,7 @@ def compute(
             return [x if type(x) is np.int64 else outputs[0].dtype.type(x)]
         return [x[..., i : i + width] for i in range(0, x.shape[-1], width)]
 
-    fusable = xp is not np and all(out.ndim == 2 for out in outputs)
-    function = _fused(formula, xp) if fusable else partial(formula, xp)
-    results = function(*(part for x in inputs for part in parts(x)))
+    results = formula(xp, *(part for x in inputs for part in parts(x)))
     places = [part for out in outputs for part in (parts(out) if out.ndim == 2 else [out])]
     for place, result in zip(places, results, strict=True):
         place[...] = result
@@ -92,6 +89,11 @@ def mapped(formula: Callable[..., Any], x: Array, *more: Any, out: Array = None)
     return out
 
 
+def by_rows(formula: Callable[..., Any], x: Array, *more: Array) -> Array:
+    """`mapped`, for a small matrix and a formula that goes on from its rows' sums or maxima."""
+    return mapped(formula, x, *more) if has_gpu_kernels(x) else formula(module_of(x), x, *more)[0]
+
+
 def plus(xp: Any, a: Array, b: Array) -> tuple[Array]:
     return (a + b,)
 
@@ -102,13 +104,17 @@ def scaled(xp: Any, a: Array, b: Array) -> tuple[Array]:
 
 def prepared(matrix: Array) -> Any:
     """The right operand of `matmul`, made ready for many products. It may be a copy."""
+    if has_gpu_kernels(matrix):
+        return gpu_products.Operand(matrix)
     return products.Packed(matrix) if OWN_PRODUCTS and has_kernels(matrix) else matrix
 
 
 def matmul(a: Array, b: Any, start: Array = None, out: Array = None) -> Array:
     """`start + a @ b` for matrices. `start` may be one row for all, and may be `out`."""
-    if type(b) is np.ndarray:
+    if type(b) in (np.ndarray, cuda.ndarray):
         b = prepared(b)
+    if type(b) is gpu_products.Operand:
+        return gpu_products.multiply(a, b, start, out)
     if type(b) is products.Packed:
         return products.multiply(a, b, start, out)
     xp = module_of(a)
@@ -143,31 +149,44 @@ def take_rows(x: Array, index: Index) -> Array:
 
 def stack_rows(arrays: Sequence[Array]) -> Array:
     """One below another."""
-    first, count = arrays[0], sum(map(len, arrays))
+    first = arrays[0]
     if len(arrays) == 1:
         return first
+    if has_gpu_kernels(first) and first.ndim == 2:
+        return gpu_rows.joined(arrays, 0)
+    count = sum(map(len, arrays))
     if not has_kernels(first) or first.ndim != 2 or count * first.shape[1] < LARGE:
         return module_of(first).concatenate(arrays)
     return rows.sums(arrays, np.arange(count), np.arange(count + 1))
 
 
+def side_by_side(matrices: Sequence[Array]) -> Array:
+    first = matrices[0]
+    if len(matrices) == 1:
+        return first
+    if has_gpu_kernels(first):
+        return gpu_rows.joined(matrices, 1)
+    return module_of(first).concatenate(matrices, axis=1)
+
+
+def row_sums(
+    matrices: Sequence[Array], index: Index, bounds: Index, weights: Array = None
+) -> Array:
+    """`cpu.rows.sums`, on the matrices' device. They must have kernels there."""
+    kernels = rows if has_kernels(matrices[0]) else gpu_rows
+    return kernels.sums(matrices, index, bounds, weights)
+
+
 def scatter_sum(x: Array, index: Index, length: int) -> Array:
     """The gradient of `y[index]` for a `y` of `length` rows, summed in a fixed order."""
     xp, index = module_of(x), index % length
+    if not (has_kernels(x) or has_gpu_kernels(x)):
+        total = xp.zeros((length, *x.shape[1:]), x.dtype)
+        xp.add.at(total, index, x)
+        return total
     order, counts = index.argsort(kind="stable"), np.bincount(index, minlength=length)
     bounds = np.concatenate([[0], counts.cumsum()])
-    if has_kernels(x):
-        return rows.sums([x.reshape(len(x), -1)], order, bounds).reshape(length, *x.shape[1:])
-    # Round k adds the k-th row of every place that has one, which are the first few of `busiest`.
-    busiest = np.argsort(-counts, kind="stable")
-    sizes = np.searchsorted(-counts[busiest], -np.arange(counts.max())).tolist()
-    rounds = [order[bounds[busiest[:size]] + k] for k, size in enumerate(sizes)]
-    places = xp.asarray(np.concatenate([*rounds, busiest.argsort()]))  # one copy to a GPU
-    x, total, start = x[places[: len(x)]], xp.zeros((length, *x.shape[1:]), x.dtype), 0
-    for size in sizes:
-        total[:size] += x[start : start + size]
-        start += size
-    return total[places[len(x) :]]
+    return row_sums([x.reshape(len(x), -1)], order, bounds).reshape(length, *x.shape[1:])
 
 
 def column_sums(matrices: Sequence[Array], weights: Array = None) -> Array:

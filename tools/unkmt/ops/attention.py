@@ -1,13 +1,24 @@
 """Scoring and reading a memory that many rows and many steps share."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from chainer import Variable
 
-from unkmt.ops.arrays import Array, Index, has_kernels, module_of
+from unkmt.ops.arrays import (
+    Array,
+    Index,
+    by_rows,
+    has_gpu_kernels,
+    has_kernels,
+    module_of,
+    row_sums,
+    stack_rows,
+)
 from unkmt.ops.cpu import rows as kernels
 from unkmt.ops.dense import gather
+from unkmt.ops.gpu import rows as gpu_kernels
 from unkmt.ops.graph import Function
 
 
@@ -27,17 +38,19 @@ class Owners:
 
     def dots(self, x: Array, memory: Array) -> Array:
         """Each row times each item of its owner's (items, width) memory: (rows, items)."""
-        if has_kernels(memory):
-            return kernels.memory_product(x, memory, self.index, mixing=False)
-        return self._times(x, memory.transpose(0, 2, 1))
+        return self._times(x, memory, mixing=False)
 
     def mix(self, weights: Array, memory: Array) -> Array:
         """The items of each row's owner, summed under the row's weights: (rows, width)."""
-        if has_kernels(memory):
-            return kernels.memory_product(weights, memory, self.index, mixing=True)
-        return self._times(weights, memory)
+        return self._times(weights, memory, mixing=True)
 
-    def _times(self, x: Array, matrices: Array) -> Array:
+    def _times(self, x: Array, memory: Array, mixing: bool) -> Array:
+        if has_kernels(memory):
+            return kernels.memory_product(x, memory, self.index, mixing)
+        if has_gpu_kernels(memory):
+            owners = None if self.one_each else self.index
+            return gpu_kernels.memory_product(x, memory, owners, mixing)
+        matrices = memory if mixing else memory.transpose(0, 2, 1)
         if self.one_each:
             return (module_of(x).ascontiguousarray(x)[:, None] @ self.own(matrices))[:, 0]
         used, group = np.unique(self.index, return_inverse=True)
@@ -69,20 +82,20 @@ class _Share(Function):
         return (module_of(self.memory).zeros(0, self.memory.dtype),)
 
     def gradients(self, *_: Array) -> Sequence[Array | None]:
-        xp, (batch, items, width) = module_of(self.memory), self.memory.shape
+        batch, items, width = self.memory.shape
         owners, per_item, per_unit = zip(*self.notes, strict=True)
         self.notes.clear()
-        owner, left = np.concatenate(owners), xp.concatenate(per_item)
-        if not has_kernels(left):
-            (left, right), _ = _grouped([left, xp.concatenate(per_unit)], owner, batch)
+        owner, left = np.concatenate(owners), stack_rows(per_item)
+        if not (has_kernels(left) or has_gpu_kernels(left)):
+            (left, right), _ = _grouped([left, stack_rows(per_unit)], owner, batch)
             return [left.transpose(0, 2, 1) @ right]
         # Item i of memory b sums the rows that b owns, each under its weight for i.
         uses, order = np.bincount(owner, minlength=batch), owner.argsort(kind="stable")
         sizes, firsts = uses.repeat(items), (uses.cumsum() - uses).repeat(items)
         bounds = np.concatenate([[0], sizes.cumsum()])
         index = order[np.arange(bounds[-1]) + (firsts - bounds[:-1]).repeat(sizes)]
-        weights = left[index, np.tile(np.arange(items), batch).repeat(sizes)]
-        return [kernels.sums(per_unit, index, bounds, weights).reshape(batch, items, width)]
+        weights = left.ravel()[index * items + np.tile(np.arange(items), batch).repeat(sizes)]
+        return [row_sums(per_unit, index, bounds, weights).reshape(batch, items, width)]
 
 
 class Shared:
@@ -123,26 +136,32 @@ def dot_scores(query: Variable, keys: Shared, owners: Owners) -> Variable:
     return _DotScores(keys, owners).apply((query, keys.ticket))[0]
 
 
+def _softmax(xp: Any, scores: Array, mask: Array) -> tuple[Array]:
+    scores = xp.where(mask, scores, -1e30)
+    weights = xp.exp(scores - scores.max(axis=1, keepdims=True))
+    return (weights * (mask / weights.sum(axis=1, keepdims=True)),)
+
+
+def _softmax_gradient(xp: Any, weights: Array, first: Array, *others: Array) -> tuple[Array]:
+    """From the parts of the weights' gradient."""
+    g = sum((other * weights for other in others), first * weights)
+    return (g - weights * g.sum(axis=1, keepdims=True),)
+
+
 class _WeightedRead(Function):
     def __init__(self, values: Shared, mask: Array, owners: Owners) -> None:
         self.values, self.mask, self.owners = values, mask, owners
 
     def forward(self, inputs: Sequence[Array]) -> tuple[Array, Array]:
-        xp, scores = module_of(inputs[0]), inputs[0]
-        mask = self.owners.own(self.mask)
-        scores = xp.where(mask, scores, scores.dtype.type(-1e30))
-        self.weights = xp.exp(scores - scores.max(axis=1, keepdims=True))
-        self.weights *= mask / self.weights.sum(axis=1, keepdims=True)
+        self.weights = by_rows(_softmax, inputs[0], self.owners.own(self.mask))
         return self.owners.mix(self.weights, self.values.variable.array), self.weights
 
     def gradients(self, *gy: Array) -> Sequence[Array | None]:
         (g, g_weights), values = gy, self.values.variable.array
         if g is None:
             g = module_of(values).zeros((len(self.weights), values.shape[2]), values.dtype)
-        g_scores = self.owners.dots(g, values) * self.weights
-        if g_weights is not None:
-            g_scores += g_weights * self.weights
-        g_scores -= self.weights * g_scores.sum(axis=1, keepdims=True)
+        parts = [self.owners.dots(g, values), *[g_weights] * (g_weights is not None)]
+        g_scores = by_rows(_softmax_gradient, self.weights, *parts)
         return [g_scores, self.values.note(self.owners, self.weights, g)]
 
 

@@ -15,6 +15,7 @@ from unkmt.ops.arrays import (
     mapped,
     module_of,
     scatter_sum,
+    side_by_side,
     stack_rows,
     take_rows,
 )
@@ -125,9 +126,8 @@ class _Linear(Function):
         self.weight, self.bias, self.tanh = weight, bias, tanh
 
     def forward(self, inputs: Sequence[Array]) -> tuple[Array]:
-        xp = module_of(inputs[0])
         self.widths = [x.shape[1] for x in inputs]
-        self.x = xp.concatenate(inputs, axis=1) if len(inputs) > 1 else inputs[0]
+        self.x = side_by_side(inputs)
         y = self.weight.product(self.x, None if self.bias is None else self.bias.array)
         if self.tanh:
             self.y = mapped(_tanh, y, out=y)

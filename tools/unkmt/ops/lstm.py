@@ -18,6 +18,7 @@ from unkmt.ops.arrays import (
     module_of,
     plus,
     scatter_sum,
+    stack_rows,
     take_rows,
 )
 from unkmt.ops.graph import Function
@@ -166,11 +167,11 @@ class _Layer(Function):
         for t, rows in reversed(list(enumerate(self.steps))):
             g_gates, (g_previous,) = self.cells[t].backward(gh[rows], gc[rows], g_given[rows])
             if t:
-                earlier_gh = gh[self.befores[t - 1]]
+                earlier_gh, earlier_gc = gh[self.befores[t - 1]], gc[self.befores[t - 1]]
                 self.lateral.backward_product(g_gates, earlier_gh, earlier_gh)
-                gc[self.befores[t - 1]] += g_previous
+                earlier_gc += g_previous
         if self.befores:
-            hs = module_of(gh).concatenate([self.h[before] for before in self.befores])
+            hs = stack_rows([self.h[before] for before in self.befores])
             self.lateral.note(g_given[self.steps[0].stop :], hs)
         if self.bias is not None:
             self.bias.note(g_given)

@@ -101,5 +101,7 @@ class Parameters:
                 slot.rows = rows
 
     def gradient_norm(self) -> float:
+        if self.xp is not np:  # a GPU reads all the zeros sooner than it begins on each slot
+            return float((self.gradients * self.gradients).sum()) ** 0.5
         parts = (s.gradient if s.rows is None else s.gradient[s.rows] for s in self.slots)
         return float(sum(square_sum(part) for part in parts if part.size)) ** 0.5

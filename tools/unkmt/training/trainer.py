@@ -83,9 +83,10 @@ class Trainer:
                 total = F.sum(losses)
             with computing(train=True):  # anew, to free the forward pass's copies of the weights
                 ops.backward(total / len(batch))
-            sums += float(total.array), len(right), int(right.sum())
         with computing(train=True):
             self.parameters.gather()
+            if share:  # only now, as it waits for a GPU
+                sums += float(total.array), len(right), int(right.sum())
             self.team.sum_gradients(self.parameters)
             self.team.sum(sums)
             norm = self.parameters.gradient_norm()

@@ -32,7 +32,7 @@ class Vectors:
     def where(self, condition: Value, a: Any, b: Any) -> Value:
         return self.code.where(condition, self.code.value(a, self.code.floats), b)
 
-    def absolute(self, x: Value) -> Value:  # and no `abs`, which `cupy.fuse` lacks too
+    def absolute(self, x: Value) -> Value:
         return self.code.intrinsic("fabs", x)
 
     def sqrt(self, x: Value) -> Value:

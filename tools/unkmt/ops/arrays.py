@@ -178,7 +178,7 @@ def row_sums(
 
 
 def scatter_sum(x: Array, index: Index, length: int) -> Array:
-    """The gradient of `y[index]` for a `y` of `length` rows, summed in a fixed order."""
+    """The gradient of `y[index]` for a `y` of `length` rows. Kernels sum in a fixed order."""
     xp, index = module_of(x), index % length
     if not (has_kernels(x) or has_gpu_kernels(x)):
         total = xp.zeros((length, *x.shape[1:]), x.dtype)

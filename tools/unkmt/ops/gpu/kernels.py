@@ -40,7 +40,7 @@ template <float combine(float, float)> __device__ float across(float own) {{
 
 
 class Kernel:
-    """`fields` are declarations in C, of 8 bytes each but for a `float`. The body reads `p.name`."""
+    """`fields` are declarations in C, each a `float` or 8 bytes wide. The body reads `p.name`."""
 
     def __init__(
         self,
@@ -54,8 +54,8 @@ class Kernel:
         self.source = (
             f"{SHARED_CODE}{more_code}\n"
             f"struct Arguments {{ {''.join(f'alignas(8) {field}; ' for field in fields)}}};\n"
-            f'extern "C" __global__ void __launch_bounds__({threads}) {name}(const Arguments p) {{\n'
-            f"{body}\n}}\n"
+            f'extern "C" __global__ void __launch_bounds__({threads})\n'
+            f"{name}(const Arguments p) {{\n{body}\n}}\n"
         )
         packer = struct.Struct("".join(map(_format, fields)))
         self.pack, self.dtype = packer.pack, np.dtype([("bytes", np.uint8, packer.size)])

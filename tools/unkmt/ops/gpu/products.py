@@ -9,20 +9,20 @@ from unkmt.ops.gpu.kernels import FLOAT32, SIZE, Kernel, row_major
 
 FEW_ROWS = 64
 ROWS, COLUMNS = 8, 32  # of a block's tile
-SLICES = 16  # of the depth, each summed by its own threads
+SLICES = 32  # of the depth, each summed by its own threads
 
 
-def product_kernel(ROWS: int, SLICES: int) -> Kernel:
-  return Kernel(
+PRODUCT = Kernel(
     "product",
     [
         *("const float* a", "const float* b", "const float* start", "float* out"),
-        *(f"Index {name}" for name in ("a_row", "start_row", "out_row", "rows", "columns", "depth")),
+        *("Index a_row", "Index start_row", "Index out_row"),
+        *("Index rows", "Index columns", "Index depth"),
     ],
     """
   __shared__ float parts[SLICES][ROWS][COLUMNS];
   const int top = blockIdx.y * ROWS, left = blockIdx.x * COLUMNS;
-  const int rows = p.rows, columns = p.columns, depth = p.depth;
+  const int rows = p.rows, columns = p.columns, depth = p.depth, a_row = p.a_row;
   for (int t = threadIdx.x; t < SLICES * COLUMNS; t += blockDim.x) {
     const int slice = t / COLUMNS, lane = t % COLUMNS;
     float sums[ROWS] = {};
@@ -33,7 +33,7 @@ def product_kernel(ROWS: int, SLICES: int) -> Kernel:
       const float4 w = {b[0], b[p.columns], b[2 * p.columns], b[3 * p.columns]};
 #pragma unroll
       for (int r = 0; r < ROWS; r++) {
-        const float4 x = *(const float4*)(p.a + min(top + r, rows - 1) * p.a_row + k);
+        const float4 x = *(const float4*)(p.a + (min(top + r, rows - 1) * a_row + k));
         sums[r] += x.x * w.x + x.y * w.y + x.z * w.z + x.w * w.w;
       }
     }
@@ -50,7 +50,6 @@ def product_kernel(ROWS: int, SLICES: int) -> Kernel:
     f"const int ROWS = {ROWS}, COLUMNS = {COLUMNS}, SLICES = {SLICES};",
     SLICES * COLUMNS,
 )
-PRODUCT = product_kernel(ROWS, SLICES)
 
 
 class Operand:

@@ -5,6 +5,7 @@ Every body strides by `blockDim.x`, so a block of one thread computes the same: 
 """
 
 import struct
+import threading
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
@@ -39,6 +40,20 @@ template <float combine(float, float)> __device__ float across(float own) {{
 """
 
 
+class _Struct(np.ndarray):
+    __array_interface__: Any = None  # kept, as NumPy would build it anew for each launch
+
+
+class _Buffer(threading.local):
+    """A launch copies its arguments from here. CuPy passes a host array of size 1 by value."""
+
+    def __init__(self, size: int) -> None:
+        self.bytes = bytearray(size)
+        plain = np.frombuffer(self.bytes, f"V{size}")
+        self.arguments = (plain.view(_Struct),)
+        self.arguments[0].__array_interface__ = plain.__array_interface__
+
+
 class Kernel:
     """`fields` are declarations in C, each a `float` or 8 bytes wide. The body reads `p.name`."""
 
@@ -58,14 +73,15 @@ class Kernel:
             f"{name}(const Arguments p) {{\n{body}\n}}\n"
         )
         packer = struct.Struct("".join(map(_format, fields)))
-        self.pack, self.dtype = packer.pack, np.dtype([("bytes", np.uint8, packer.size)])
+        self.pack_into, self.buffer = packer.pack_into, _Buffer(packer.size)
 
     @cached_property
     def function(self) -> Any:
         return cupy.RawKernel(self.source, self.name)
 
     def launch(self, blocks: tuple[int, ...], threads: int, *fields: Any) -> None:
-        self.function(blocks, (threads,), (np.frombuffer(self.pack(*fields), self.dtype),))
+        self.pack_into(self.buffer.bytes, 0, *fields)
+        self.function(blocks, (threads,), self.buffer.arguments)
 
 
 def _format(field: str) -> str:

@@ -349,13 +349,13 @@ class DecoderState(NamedTuple):
     attention: list[Array]  # per memory, the (rows, items) weights that led here, for display
     carried: Carried
 
-    def take(self, rows: Index) -> "DecoderState":
+    def take(self, rows: Index) -> DecoderState:
         layers = [take(layer, rows) for layer in self.layers]
         return DecoderState(layers, ops.gather(self.feed, rows), [], self.carried_by(rows))
 
-    def head(self, rows: int) -> "DecoderState":
+    def head(self, rows: int) -> DecoderState:
         feed, *parts = ops.head([self.feed, *chain.from_iterable(self.layers)], rows)
-        layers = list(map(LSTMState, parts[::2], parts[1::2]))
+        layers = list(map(LSTMState, parts[::2], parts[1::2], strict=True))
         return DecoderState(layers, feed, [], self.carried_by(slice(rows)))
 
     def carried_by(self, rows: Index | slice | None) -> Carried:
@@ -384,7 +384,7 @@ class Decoder(Chain):
         if config.tie_embeddings:  # outside the scope, or Chainer would count it twice
             self.output = self.embeddings
 
-    def copy(self, mode: str = "share") -> "Decoder":
+    def copy(self, mode: str = "share") -> Decoder:
         twin = super().copy(mode)
         if self.output is self.embeddings:
             twin.output = twin.embeddings
@@ -457,7 +457,7 @@ class EncoderDecoder(Chain):
     ) -> tuple[list[DecoderState], ops.Packing]:
         """Step through given translations: each step's state, and where each word's row is."""
         packing = ops.Packing([[BOS, *target] for target in targets])
-        state, memories = self.start([sources[i] for i in packing.order])
+        state, memories = self.start([sources[i] for i in packing.order.tolist()])
         owners = ops.Owners(np.arange(len(sources)))
         states = []
         for words in ops.split(self.decoder.project_words(packing.ids), packing.sizes):

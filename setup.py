@@ -22,7 +22,6 @@ NESTED_PIP = (
     "installer's flags: in place of --index-url or --find-links, set PIP_INDEX_URL or "
     "PIP_FIND_LINKS."
 )
-CUPY_NUMPY = "numpy<2.6"
 
 
 class BuildWithChainer(build_py):
@@ -52,43 +51,42 @@ setup(
     description="Unknown words in English-to-Japanese neural translation: a thesis, reproduced",
     long_description=Path("README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
-    python_requires=">=3.11",
+    python_requires=">=3.14",
     package_dir={"unkmt": "tools/unkmt"},
     packages=find_packages("tools", include=["unkmt*"], exclude=["unkmt._vendor*"]),
     package_data={"unkmt.report": ["*.html", "*.css", "*.json"], "unkmt.text.unseen": ["*.tsv"]},
     py_modules=["LSTMEncDecAttn"],
     # .ci/lowest installs exactly these bounds, so each must name a release.
     install_requires=[
-        "numpy>=2",
-        "filelock>=3.7",
-        "six>=1.16",  # Chainer's
-        "typing_extensions>=4",  # Chainer's
-        "fonttools>=4.22",
-        "ipadic>=1",
-        "jinja2>=3",
-        "llvmlite>=0.45",  # the first whose pointers are opaque
-        "matplotlib>=3.8.4",
-        "matplotlib-fontja>=1",  # a Japanese font for the pictures
-        "mecab-python3>=1.0.6",
-        "mpmath>=1.3",  # Student's t
-        "msgspec>=0.18.6",  # checks the JSON that we read
-        "nltk>=3.7",
-        "pip>=22.3",  # says where the user's package index is
-        "regex>=2022.10.31",
-        "sacrebleu>=2.2",
-        "sentencepiece>=0.2.2",  # earlier ones may spell the end of a word as a byte
-        "subword-nmt>=0.3.7",
-        "threadpoolctl>=3.5",
-        "tqdm>=4.62",
-        "unearth>=0.15",  # finds the pinned corpus there
+        "numpy>=2.6",
+        "filelock>=4.7",
+        "six>=1.17",  # Chainer's
+        "typing_extensions>=4.16",  # Chainer's
+        "fonttools>=4.69.1",
+        "ipadic>=1.0",
+        "jinja2>=3.1.6",
+        "llvmlite>=0.50",
+        "matplotlib>=3.11.2",
+        "matplotlib-fontja>=1.1",  # a Japanese font for the pictures
+        "mecab-python3>=1.0.12",
+        "mpmath>=1.4.1",  # Student's t
+        "msgspec>=0.23",  # checks the JSON that we read
+        "nltk>=3.10.4",
+        "pip>=26.2.1",  # says where the user's package index is
+        "regex>=2027.1.7",
+        "sacrebleu>=2.6",
+        "sentencepiece>=0.2.3",
+        "subword-nmt>=0.3.8",
+        "threadpoolctl>=3.8",
+        "tqdm>=4.70.2",
+        "unearth>=0.19",  # finds the pinned corpus there
     ],
     extras_require={
-        "cuda11": ["cupy-cuda11x>=13.2", CUPY_NUMPY],
-        "cuda12": ["cupy-cuda12x[ctk]>=13.2", CUPY_NUMPY],
-        "cuda13": ["cupy-cuda13x[ctk]>=13.6", CUPY_NUMPY],
-        "mpi": ["mpi4py>=4.1", "mpich>=4.2.3"],
-        "parse": ["spacy>=3.8.4"],
-        "test": ["hypothesis>=6.100", "pytest>=8", "pytest-xdist>=3"],
+        "cuda12": ["cupy-cuda12x[ctk]>=14.3"],
+        "cuda13": ["cupy-cuda13x[ctk]>=14.3"],
+        "mpi": ["mpi4py>=4.1.2", "mpich>=5.0.2"],
+        "parse": ["spacy>=3.8.21"],
+        "test": ["hypothesis>=6.179", "pytest>=9.2", "pytest-xdist>=3.9"],
         "lint": [
             "import-linter",
             "mypy",

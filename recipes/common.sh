@@ -14,9 +14,16 @@ find_python() {
   for python in "${UNKMT_PYTHON:-python3}" "$root/.venv/bin/python"; do
     if "$python" -P -c "import $2" 2>/dev/null; then return; fi
   done
-  python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))' || fail "python3 must be 3.11 or later"
+  local version
+  read -r version <"$root/.python-version"
+  if [[ ! -x $root/.venv/bin/pip ]]; then
+    (cd "$root" && "python$version" -c '' 2>/dev/null) ||
+      fail "install python$version: unkmt needs it, and mecab-python3 has no build for a later one"
+    (cd "$root" && "python$version" -m venv .venv) # there, pyenv reads .python-version too
+  elif [[ ! -d $root/.venv/lib/python$version ]]; then
+    fail "$root/.venv is not of Python $version; remove it, and run this again"
+  fi
   echo "== installing unkmt into $root/.venv" >&2
-  [[ -x $root/.venv/bin/pip ]] || python3 -m venv "$root/.venv"
   "$python" -m pip install --quiet --editable "$root$1" >&2
 }
 

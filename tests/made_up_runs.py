@@ -79,7 +79,7 @@ def make_run(
     write_json(folder / "stages/translate.json", {"seconds": 1.5})
     outputs = translate(split.test, name, **faults)
     write_lines(folder / "test.out", map(" ".join, outputs))
-    write_lines(folder / "test.attention.jsonl", map(_attention, split.test, outputs))
+    write_lines(folder / "test.attention.jsonl", map(_attention, split.test, outputs, strict=True))
     write_json(folder / "result.json", build_result(folder, experiment))
     return folder
 

@@ -1,6 +1,6 @@
 """The GPU path, through a stand-in for CuPy that refuses what CuPy refuses.
 
-Chainer looks for CuPy once, so each release gets a process of its own.
+Chainer looks for CuPy once, so these tests get a process of their own.
 """
 
 import os
@@ -17,7 +17,6 @@ STAND_IN = ROOT / "tests/strict_cupy"
 
 
 @pytest.mark.skipif(not shutil.which("c++"), reason="the kernels need a C++ compiler")
-@pytest.mark.parametrize("release", ["13", "14"])
 @pytest.mark.parametrize(
     ("tests", "count"),
     [
@@ -26,14 +25,10 @@ STAND_IN = ROOT / "tests/strict_cupy"
     ],
     ids=["parity", "scenarios"],
 )
-def test_with_the_stand_in(release, tests, count, tmp_path, tmp_path_factory):
+def test_with_the_stand_in(tests, count, tmp_path, tmp_path_factory):
     folders = os.pathsep.join(filter(None, [str(STAND_IN), os.environ.get("PYTHONPATH")]))
     kernels = str(tmp_path_factory.getbasetemp())
-    environment = os.environ | {
-        "STRICT_CUPY": release,
-        "STRICT_CUPY_KERNELS": kernels,
-        "PYTHONPATH": folders,
-    }
+    environment = os.environ | {"STRICT_CUPY_KERNELS": kernels, "PYTHONPATH": folders}
     command = [sys.executable, "-m", "pytest", "-q", "--basetemp", tmp_path / "work", *tests]
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout

@@ -42,7 +42,7 @@ def test_losses_and_gradients_equal_the_reference(shape, size, longest):
     model, (sources, targets) = random_model(**shape), random_batch(1, size, longest)
     parameters, reference = ops.Parameters(model), Reference(model)
     losses, _ = model.loss(sources, targets)
-    expected = F.concat(list(map(reference.losses, sources, targets)), 0)
+    expected = F.concat(list(map(reference.losses, sources, targets, strict=True)), 0)
     np.testing.assert_allclose(losses.array, expected.array, rtol=1e-10)
     F.sum(losses).backward()
     F.sum(expected).backward()

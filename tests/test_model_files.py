@@ -114,7 +114,7 @@ def test_a_damaged_model_is_refused_or_unharmed(tmp_path):
         except UserError:
             refused += 1
         else:
-            assert all(map(np.array_equal, clean, (p.array for p in model.params())))
+            assert all(map(np.array_equal, clean, (p.array for p in model.params()), strict=True))
     assert refused > 30
 
 

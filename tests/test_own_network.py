@@ -208,7 +208,7 @@ def test_the_hash_is_of_the_syntax_alone():
         return syntax_sha256(ast.parse(code))
 
     code = 'class A:\n  def f(s, x=0, *, y=None):\n    return f"{x!r:>{y}} é{s:{y}}" "z", 1.0, b""'
-    assert of(code) == PINNED  # as Python 3.11, 3.12 and 3.13 give it
+    assert of(code) == PINNED  # as Python 3.11 to 3.14 give it
     assert of(
         code.replace(":\n", ':  # note\n    "Text."\n').replace('    "Text."', '  "T"', 1)
     ) == of(code)

@@ -2,12 +2,9 @@
 
 import argparse
 from collections.abc import Callable, Iterator
-from typing import TypeVar
 
 from unkmt.cli.options import add_encoding_option
 from unkmt.system import guard
-
-Item = TypeVar("Item")
 
 
 def add_filter_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,7 +20,7 @@ def parse_filter_arguments(parser: argparse.ArgumentParser) -> argparse.Namespac
     return args
 
 
-def read_inputs(
+def read_inputs[Item](
     args: argparse.Namespace, read: Callable[[str, str], Iterator[Item]]
 ) -> Iterator[Item]:
     """Call `read(path, encoding)` on each input in turn."""

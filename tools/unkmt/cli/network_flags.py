@@ -3,7 +3,7 @@
 import argparse
 from dataclasses import asdict, fields, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from LSTMEncDecAttn import Config
 from unkmt.cli import Parser
@@ -17,7 +17,6 @@ from unkmt.text.lines import MAX_TOKENS
 from unkmt.training.optimizers import OPTIMIZERS
 from unkmt.training.options import CONFIG_FLAGS, EPOCHS, TrainingOptions, as_flags
 
-T = TypeVar("T")
 NAMED_AS_FLAGS = {"encoder", "reverse_source", *SAVED_IF_SET}
 
 
@@ -25,7 +24,7 @@ def rate(text: str) -> float | None:
     return None if text == "auto" else within(0, kind=float)(text)
 
 
-def options_from(args: argparse.Namespace, kind: type[T]) -> T:
+def options_from[T](args: argparse.Namespace, kind: type[T]) -> T:
     return kind(**{field.name: getattr(args, field.name) for field in fields(kind)})  # type: ignore[arg-type]
 
 
@@ -54,7 +53,7 @@ def _add_new_fields(parser: argparse.ArgumentParser, network: Network) -> None:
         how: Any = {"action": argparse.BooleanOptionalAction} if kind is bool else {"type": kind}
         try:
             add(flag, **how, help=f"Config.{name} (default: {default})".replace("%", "%%"))
-        except (argparse.ArgumentError, ValueError):
+        except argparse.ArgumentError, ValueError:
             raise UserError(f"{network.path}: rename Config.{name}, as {flag} is taken") from None
 
 

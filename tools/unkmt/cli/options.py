@@ -22,7 +22,7 @@ def add_encoding_option(parser: argparse.ArgumentParser) -> None:
 def text_encoding(name: str) -> str:
     try:
         io.TextIOWrapper(io.BytesIO(), name)
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         raise argparse.ArgumentTypeError(f"{name!r} is not a text encoding") from None
     return name
 

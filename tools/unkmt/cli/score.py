@@ -98,7 +98,7 @@ def run(args: argparse.Namespace) -> None:
     per_sentence = {}
     if args.per_sentence:
         words = map(tokeniser.words, (hypotheses, *references))
-        per_sentence["sentence_bleu"] = list(map(sentence_bleu, *words))
+        per_sentence["sentence_bleu"] = list(map(sentence_bleu, *words, strict=True))
         if not args.json:
             write_lines("-", (f"{value:.4f}" for value in per_sentence["sentence_bleu"]))
             return

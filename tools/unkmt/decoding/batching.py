@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from itertools import groupby
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,7 +23,6 @@ from unkmt.model.files import Setting
 from unkmt.ops.arrays import to_host
 from unkmt.text.vocabulary import EOS, SPECIALS, UNK
 
-Line = TypeVar("Line")
 Ranking = list[tuple[list[str], float]]  # tokens and cost, the best first
 Weights = dict[str, NDArray[np.float64]]  # per memory: (output words and </s>, items)
 
@@ -39,7 +38,7 @@ class Translation(NamedTuple):
     record: dict[str, Any] | None  # source, output and attention, if asked for
 
 
-def in_chunks(lines: Iterable[Line], path: str | Path | None = None) -> Iterator[list[Line]]:
+def in_chunks[Line](lines: Iterable[Line], path: str | Path | None = None) -> Iterator[list[Line]]:
     """Large chunks; but if `path` is standard input, never wait with a line unanswered."""
 
     def must_wait() -> bool:

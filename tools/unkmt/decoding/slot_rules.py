@@ -54,7 +54,8 @@ class SlotRules:
             is_banned = (digits[numerals] > spare[:, None]).any(axis=2) | after_slot[:, None]
             rows, columns = np.nonzero(is_banned)
             log_p[numeric[rows], numerals[columns]] = -np.inf
-            change[np.ix_(numeric[after_slot | np.isin(last, numerals)], self._is_number)] = -np.inf
+            beside = numeric[after_slot | np.isin(last, numerals)]
+            change[beside[:, None], np.flatnonzero(self._is_number)] = -np.inf
         log_p[:, self.ids] = log_p[:, self.ids] + xp.asarray(change)
         log_p[:, EOS] -= xp.asarray((EARLY_END_COST * owed.any(axis=1)).astype(log_p.dtype))
 

@@ -82,7 +82,7 @@ class Translator:
     @classmethod
     def load(
         cls, folder: str | Path, gpu: int = -1, network: str | Path | None = None
-    ) -> "Translator":
+    ) -> Translator:
         """From a recipe's output folder, or the `model` folder in it.
 
         `network` is the copy of LSTMEncDecAttn.py that trained it, and is run as code.
@@ -254,7 +254,7 @@ class Translator:
     def _sources(self, sentences: Sequence[list[str]]) -> list[Source]:
         ids = map(self.setting.source.encode, sentences)
         if self.setting.needs_trees and isinstance(self.source, Parse):
-            return list(map(Source, ids, self.source.trees(sentences)))
+            return list(map(Source, ids, self.source.trees(sentences), strict=True))
         return list(map(Source, ids))
 
     def _search(

@@ -127,7 +127,7 @@ class Run:
             return [(0, 0)] * len(self.references)
         return rare_matches(self.words, self.reference_words, self.training_counts)
 
-    def same_test_set(self, other: "Run") -> bool:
+    def same_test_set(self, other: Run) -> bool:
         return (self.sources, self.references) == (other.sources, other.references)
 
     def staleness(self) -> str | None:

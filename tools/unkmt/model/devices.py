@@ -25,9 +25,7 @@ def choose_gpu(encoder: int, decoder: int, host_embeddings: bool = False) -> int
         cause = " ".join(str(failure.__cause__ or failure).split())[:200]
         raise UserError(f"CuPy cannot load the CUDA libraries that a GPU needs ({cause})")
     if not chainer.cuda.available:
-        raise UserError(
-            'a GPU needs CuPy: install it with pip install ".[cuda12]" (or cuda11, cuda13)'
-        )
+        raise UserError('a GPU needs CuPy: install it with pip install ".[cuda12]" (or cuda13)')
     try:
         count = chainer.cuda.cupy.cuda.runtime.getDeviceCount()
     except RuntimeError as error:

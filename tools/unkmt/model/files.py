@@ -148,7 +148,7 @@ def reading(path: str | Path, what: str) -> Iterator[Any]:
     with open_input(path) as file:
         try:
             yield file
-        except (UserError, MemoryError):
+        except UserError, MemoryError:
             raise
         except Exception as error:
             cause = " ".join(f"{type(error).__name__}: {error}".split())[:120]

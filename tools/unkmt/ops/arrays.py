@@ -5,7 +5,7 @@ Float32 goes to the kernels in `cpu` or `gpu`, and any other type to its own `xp
 
 import platform
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from chainer.backends import cuda
@@ -18,8 +18,8 @@ from unkmt.ops.gpu import products as gpu_products
 from unkmt.ops.gpu import rows as gpu_rows
 from unkmt.ops.gpu.kernels import FLOAT32
 
-Array: TypeAlias = Any  # of NumPy or CuPy
-Index: TypeAlias = NDArray[np.intp]  # always on the host
+type Array = Any  # of NumPy or CuPy
+type Index = NDArray[np.intp]  # always on the host
 LARGE = 1 << 17  # floats; NumPy copies fewer before a kernel has begun
 
 # On Apple's processors, Accelerate has a matrix unit that our kernels cannot reach.

@@ -16,7 +16,7 @@ from unkmt.ops.arrays import Array, module_of
 _BLANK = vars(Variable._init_unchecked(is_chainerx_array=False))
 
 
-def _variable(array: Array, creator: "Function | None" = None) -> Variable:
+def _variable(array: Array, creator: Function | None = None) -> Variable:
     """`Variable(array)`, field by field as Chainer 7.8.1 makes it."""
     variable, node = Variable.__new__(Variable), VariableNode.__new__(VariableNode)
     variable.__dict__ = {**_BLANK, "_data": [array], "_node": node}

@@ -90,7 +90,7 @@ def softmax_loss(
 
 
 class _BlackOutLoss(Function):
-    def __init__(self, weight: Weight, bias: Weight, targets: Index, sampler: "BlackOut") -> None:
+    def __init__(self, weight: Weight, bias: Weight, targets: Index, sampler: BlackOut) -> None:
         self.weight, self.bias, self.targets, self.log_q = weight, bias, targets, sampler.log_q
         self.negatives, self.times = sampler.draw(targets)
 
@@ -189,7 +189,7 @@ class BlackOut:
 
         needed, rare = self.samples - common_draws, self.rare[:0]
         while (missing := needed.max() - len(rare) + np.bincount(rare, minlength=1).max()) > 0:
-            rare = np.append(rare, self.rare[pick(self.rare_ends, missing)])
+            rare = np.append(rare, self.rare[pick(self.rare_ends, int(missing))])
         differs = rare != targets[:, None]
         used = differs & (differs.cumsum(axis=1, dtype=np.int32) <= needed[:, None])
         return np.append(self.common, rare), np.hstack([times.reshape(-1, width), used])

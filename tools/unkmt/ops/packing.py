@@ -11,7 +11,7 @@ from unkmt.ops.arrays import Index
 
 def prefix_mask(lengths: Index) -> NDArray[np.bool_]:
     """(sequences, at least one column): true at the positions that exist."""
-    return np.arange(max(lengths.max(), 1)) < lengths[:, None]
+    return np.arange(lengths.max(initial=1)) < lengths[:, None]
 
 
 class Packing:

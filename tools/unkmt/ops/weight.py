@@ -152,7 +152,7 @@ class Weight(chainer.Parameter):
         self.forget_notes()
         super().zerograd()
 
-    def __copy__(self) -> "Weight":
+    def __copy__(self) -> Weight:
         self._add_notes_to_grad()
         twin = self._copy_to(object.__new__(type(self)))
         twin.forget_notes()

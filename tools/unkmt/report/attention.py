@@ -70,7 +70,7 @@ def heat_map(record: dict[str, Any], where: str) -> Figure:
     source, output = ([drawing.printable(str(t)) for t in record[s]] for s in ("source", "output"))
     try:
         weights = np.array(record["attention"]["words"], dtype=float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         weights = np.empty(0)
     if not source or weights.shape != (len(output), len(source)):
         raise UserError(f'{where}: "words" needs {len(output)} rows of {len(source)} weights')

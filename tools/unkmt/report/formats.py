@@ -64,7 +64,7 @@ def markdown(table: Table, alone: bool = False) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     widths[-1] = len(table.header[-1])
     rows.insert(1, ["-" * width for width in widths])
-    body = "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows)
+    body = "\n".join(f"| {' | '.join(map(str.ljust, row, widths, strict=True))} |" for row in rows)
     title = table.caption if alone else table.title
     return "\n\n".join([f"### {title}", body, *map(escape, table.notes)])
 

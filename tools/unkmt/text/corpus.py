@@ -113,7 +113,7 @@ def recorded_languages(folder: Path) -> Languages | None:
         return None
     try:
         return checked_languages(msgspec.json.decode(path.read_bytes(), type=_Record).languages)
-    except (msgspec.DecodeError, UserError):
+    except msgspec.DecodeError, UserError:
         return None
 
 

@@ -37,7 +37,7 @@ class Pair(NamedTuple):
     def is_whole(self) -> bool:
         return bool(self.source.strip() and self.target.strip())
 
-    def swapped(self) -> "Pair":
+    def swapped(self) -> Pair:
         return Pair(self.target, self.source)
 
 

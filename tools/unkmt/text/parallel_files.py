@@ -32,7 +32,7 @@ def read_parallel(names: list[str], texts: list[list[str]], languages: Languages
             remedy = "keep the sentences alone, or `paste` both files into one table"
             raise line_error(name, number, f"most lines have several columns; {remedy}")
         sides.append([tidy(line, name, number) for number, line in enumerate(lines, first)])
-    return Corpus(Pair(*names), dict(enumerate(map(Pair, *sides), first)))
+    return Corpus(Pair(*names), dict(enumerate(map(Pair, *sides, strict=True), first)))
 
 
 def _are_swapped(names: list[str], texts: list[list[str]], languages: Languages) -> bool:

@@ -104,7 +104,7 @@ class DependencyParser:
             ) from None
         try:
             self.pipeline: Any = spacy.load(model, exclude=UNUSED_COMPONENTS)
-        except (OSError, AttributeError):  # the second: a package that is no spaCy model
+        except OSError, AttributeError:  # the second: a package that is no spaCy model
             raise UserError(
                 f"no spaCy model {model!r}: run `python -m spacy download {model}`, "
                 "which needs GitHub, or give `unkmt parse` a model's folder with --model"

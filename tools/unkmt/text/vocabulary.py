@@ -33,7 +33,7 @@ class Vocabulary:
         return [UNKNOWN if index == UNK else self.tokens[index] for index in ids]
 
     @classmethod
-    def read(cls, path: str | Path, encoding: str = "utf-8") -> "Vocabulary":
+    def read(cls, path: str | Path, encoding: str = "utf-8") -> Vocabulary:
         tokens = []
         for number, line in enumerate(read_lines(path, encoding), 1):
             match split_tokens(line):

@@ -28,7 +28,7 @@ class Resegmenter:
     @classmethod
     def load(
         cls, path: Path, vocabulary: Vocabulary, sentences: Sequence[Sequence[int]]
-    ) -> "Resegmenter":
+    ) -> Resegmenter:
         if not isinstance(bpe := load_segmenter(path), BPE):
             raise UserError(f"{path} segments into {bpe.kind}; BPE-dropout needs bpe")
         side = cls(bpe, vocabulary)

@@ -81,7 +81,7 @@ class State(msgspec.Struct):
     epochs: Count | None = None  # that the command asked for
     forgotten: Count = 0  # updates from before the optimiser's moments began
 
-    def checked(self) -> "State":
+    def checked(self) -> State:
         progress = self.progress
         counts = progress.batch, progress.epochs_done, self.forgotten
         tallied = min(progress.tally.tokens, progress.tally.seconds) > 0 or not progress.batch

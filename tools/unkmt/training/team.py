@@ -5,7 +5,7 @@ import sys
 import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -15,18 +15,16 @@ from unkmt.ops.arrays import Array, module_of, to_host
 from unkmt.ops.parameters import Parameters
 from unkmt.system.cores import thread_count, thread_limit, usable_cores
 
-T = TypeVar("T")
-
 
 class Team:
     """One process, which has nothing to exchange. Rank 0 leads: it alone logs and saves."""
 
     rank, size, local_rank = 0, 1, 0
 
-    def share(self, items: list[T]) -> list[T]:
+    def share[T](self, items: list[T]) -> list[T]:
         return items[self.rank :: self.size]
 
-    def from_leader(self, value: T) -> T:
+    def from_leader[T](self, value: T) -> T:
         return value
 
     def sum(self, array: Array) -> None:
@@ -47,7 +45,7 @@ class MPITeam(Team):
         try:
             import chainermn
             from mpi4py import MPI
-        except (ImportError, RuntimeError):
+        except ImportError, RuntimeError:
             raise UserError('training under mpiexec needs: pip install ".[mpi]"') from None
         self.mpi, self.communicator = MPI, chainermn.create_communicator("naive")
         self.rank, self.size = self.communicator.rank, self.communicator.size
@@ -56,7 +54,7 @@ class MPITeam(Team):
         os.environ.update(thread_limit(threads))  # for our kernels; BLAS has already read it
         threadpool_limits(threads, "blas")
 
-    def from_leader(self, value: T) -> T:
+    def from_leader[T](self, value: T) -> T:
         return self.communicator.bcast_obj(None if self.rank else value)
 
     def sum(self, array: Array) -> None:

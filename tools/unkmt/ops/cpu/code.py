@@ -16,7 +16,7 @@ SIZE = 4  # of a float
 
 
 def _operator(on_integers: str, on_floats: str = "", reflected: bool = False) -> Callable[..., Any]:
-    def emit(self: "Value", other: Any) -> "Value":
+    def emit(self: Value, other: Any) -> Value:
         name = on_floats if self.is_real else on_integers
         operands = [self.ir, self.code.value(other, self.ir.type).ir][:: -1 if reflected else 1]
         # "contract" lets a product and a sum become one instruction.
@@ -27,7 +27,7 @@ def _operator(on_integers: str, on_floats: str = "", reflected: bool = False) ->
 
 
 def _comparison(sign: str) -> Callable[..., Any]:
-    def emit(self: "Value", other: Any) -> "Value":
+    def emit(self: Value, other: Any) -> Value:
         builder = self.code.builder
         compare = builder.fcmp_ordered if self.is_real else builder.icmp_signed
         return Value(self.code, compare(sign, self.ir, self.code.value(other, self.ir.type).ir))
@@ -38,15 +38,15 @@ def _comparison(sign: str) -> Callable[..., Any]:
 class Reduction(NamedTuple):
     """What `sum` or `max` of a row is made of. Only a formula's result may be one."""
 
-    terms: "Value"
-    combine: Callable[["Value", "Value"], "Value"]
+    terms: Value
+    combine: Callable[[Value, Value], Value]
     neutral: float
 
 
 class Value:
     """An integer, a float or a truth value, or a vector of them."""
 
-    def __init__(self, code: "Code", value: ir.Value) -> None:
+    def __init__(self, code: Code, value: ir.Value) -> None:
         self.code, self.ir = code, value
         self.is_real = getattr(value.type, "element", value.type) == FLOAT
 
@@ -68,7 +68,7 @@ class Value:
     def max(self, axis: int) -> Reduction:
         return Reduction(self, self.code.maximum, float("-inf"))
 
-    def converted(self, how: str, kind: ir.Type) -> "Value":
+    def converted(self, how: str, kind: ir.Type) -> Value:
         """By the LLVM instruction `how`, such as `bitcast`."""
         return Value(self.code, getattr(self.code.builder, how)(self.ir, kind))
 
@@ -142,7 +142,7 @@ class Code:
 
     # Calls
 
-    def call(self, function: "Code | Value | str", *arguments: Any) -> None:
+    def call(self, function: Code | Value | str, *arguments: Any) -> None:
         """Another `Code`, an address, or a function of the C library."""
         values = [self.value(argument).ir for argument in arguments]
         if isinstance(function, str):

@@ -1,14 +1,14 @@
 """Handing NumPy's arrays to kernels, which check nothing themselves."""
 
 from ctypes import c_int64
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from unkmt.ops.cpu.code import SIZE
 
-Floats: TypeAlias = NDArray[np.float32]
+type Floats = NDArray[np.float32]
 FLOAT32 = np.dtype(np.float32)
 
 _HEADER, _read_pointer = object.__basicsize__, c_int64.from_address

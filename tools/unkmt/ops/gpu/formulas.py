@@ -27,8 +27,8 @@ def _text(x: Any) -> str:
     return x.text if isinstance(x, Expression) else f"({float(x)!r}f)"
 
 
-def _operator(sign: str, reflected: bool = False) -> Callable[..., "Expression"]:
-    def write(self: "Expression", other: Any) -> "Expression":
+def _operator(sign: str, reflected: bool = False) -> Callable[..., Expression]:
+    def write(self: Expression, other: Any) -> Expression:
         left, right = (other, self) if reflected else (self, other)
         return Expression(self.body, f"({_text(left)} {sign} {_text(right)})")
 
@@ -38,7 +38,7 @@ def _operator(sign: str, reflected: bool = False) -> Callable[..., "Expression"]
 class Expression:
     """The value at `row` and `column`."""
 
-    def __init__(self, body: "Body", text: str) -> None:
+    def __init__(self, body: Body, text: str) -> None:
         self.body, self.text = body, text
 
     __add__, __sub__, __mul__, __truediv__ = (_operator(sign) for sign in "+-*/")
@@ -48,10 +48,10 @@ class Expression:
     def __bool__(self) -> bool:
         raise TypeError("a kernel's value is not known yet; use `xp.where`")
 
-    def sum(self, axis: int, keepdims: bool = False) -> "Expression":
+    def sum(self, axis: int, keepdims: bool = False) -> Expression:
         return self.body.reduced(self, "plus", "0")
 
-    def max(self, axis: int, keepdims: bool = False) -> "Expression":
+    def max(self, axis: int, keepdims: bool = False) -> Expression:
         return self.body.reduced(self, "larger", "logf(0)")
 
 

@@ -57,7 +57,7 @@ class Lexicon:
             fields = json.loads(data[: self._start])
             is_ours = fields.pop("format") == FORMAT and data.endswith(b"\n")
             self.header = Header(**fields)
-        except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
+        except ValueError, TypeError, KeyError, AttributeError, RecursionError:
             is_ours = False
         if not is_ours or list(map(type, self.header)) != list(map(type, Header())):
             remedy = "`unkmt lexicon` makes one, and your own terms go in --glossary"
@@ -65,7 +65,7 @@ class Lexicon:
         self.seen = lru_cache(50_000)(self._seen)
 
     @classmethod
-    def load(cls, path: str | Path) -> "Lexicon":
+    def load(cls, path: str | Path) -> Lexicon:
         with open_input(path) as file:
             return cls(file.read(), path)
 

@@ -48,7 +48,7 @@ class Term(NamedTuple):
     context: str = ""  # what the model reads after the slot: words, or a hint's token
     seen: int = 0
 
-    def overlaps(self, other: "Term") -> bool:
+    def overlaps(self, other: Term) -> bool:
         return self.start < other.end and other.start < self.end
 
     def context_tokens(self, segmenter: Segmenter) -> list[str]:

@@ -105,7 +105,8 @@ def _final_beams(
         kept = _cheapest(sentences, costs, options.beam_size)
         if cheapest_only:  # costs rise, but for what is owed: few can beat a finished one
             bound = np.full(len(sources), np.inf)
-            np.minimum.at(bound, sentences[kept[ended[kept]]], costs[kept[ended[kept]]])
+            done = kept[ended[kept]]
+            np.minimum.at(bound, sentences[done], costs[done])
             refunds = np.concatenate([np.zeros(old), OWED_COST * owed.sum(axis=1)]) * ~ended
             hopeful = costs[kept] - refunds[kept] <= bound[sentences[kept]]
             kept = kept[hopeful]

@@ -276,7 +276,10 @@ def test_a_fault_leaves_the_last_good_checkpoint(fault, network, refusal, tmp_pa
 def test_a_closed_terminal_gets_a_checkpoint(tmp_path):
     flags = training_flags(tmp_path / "m", "-E", 1000, "-B", 1, text="train")
     ours, theirs = pty.openpty()
-    take_terminal = "import os, sys; os.login_tty(0); os.execv(sys.executable, sys.argv[1:])"
+    take_terminal = (  # and heed its hang-up, even if the tests run under nohup
+        "import os, signal, sys; os.login_tty(0); signal.signal(signal.SIGHUP, signal.SIG_DFL); "
+        "os.execv(sys.executable, sys.argv[1:])"
+    )
     command = [sys.executable, "-c", take_terminal, sys.executable, SCRIPT, *map(str, flags)]
     with subprocess.Popen(command, stdin=theirs) as child:
         os.close(theirs)
@@ -287,6 +290,20 @@ def test_a_closed_terminal_gets_a_checkpoint(tmp_path):
     assert child.returncode == 128 + signal.SIGHUP
     with zipfile.ZipFile(tmp_path / "m.checkpoint") as archive:
         assert json.loads(archive.read(STATE))["progress"]["updates"] >= 100
+
+
+def test_training_outlives_a_terminal_that_sends_no_hang_up(tmp_path):
+    flags = training_flags(tmp_path / "m", "-E", 1, "-B", 8, text="train")
+    ours, theirs = pty.openpty()
+    command = [sys.executable, SCRIPT, *map(str, flags)]
+    with subprocess.Popen(command, stdout=theirs, start_new_session=True) as child:
+        os.close(theirs)
+        shown = b""
+        while b"Learning Rate" not in shown:
+            shown += os.read(ours, 4096)
+        os.close(ours)
+    assert child.returncode == 0
+    assert (tmp_path / "m.epoch1").exists()
 
 
 def test_nohup_is_respected(tmp_path):

@@ -16,6 +16,11 @@ def note(message: str) -> None:
     print(f"note: {message}", file=sys.stderr)
 
 
+def drop_output() -> None:
+    """For a reader that has gone. What is still in the buffer would fail again at the exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
 @contextmanager
 def reported() -> Iterator[None]:
     """End a command line with one line and a non-zero status, in place of a traceback."""
@@ -25,7 +30,7 @@ def reported() -> Iterator[None]:
         yield
         sys.stdout.flush()
     except BrokenPipeError:  # as in `... | head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        drop_output()
         sys.exit(141)
     except UserError as error:
         sys.exit(f"error: {error}")

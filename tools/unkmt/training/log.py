@@ -1,5 +1,6 @@
 """What training prints. Scripts read these lines, so they keep mlpnlp-nmt's form."""
 
+import errno
 import math
 import sys
 import time
@@ -7,6 +8,7 @@ from collections.abc import Mapping
 
 from tqdm import tqdm
 
+from unkmt.errors import drop_output
 from unkmt.training.checkpoints import Progress
 
 BATCHES_PER_LINE = 100
@@ -51,9 +53,16 @@ class Log:
         self.bar: tqdm | None = None
 
     def say(self, line: str) -> None:
-        if self.verbose >= 0:
+        if self.verbose < 0:
+            return
+        try:
             tqdm.write(line)
             sys.stdout.flush()
+        except OSError as error:
+            if error.errno != errno.EIO:  # a closed terminal, whose SIGHUP may be yet to come
+                raise
+            drop_output()
+            self.silence()
 
     def begin(self, done: int, total: int) -> None:
         self.first, self.total, self.started = done, total, time.monotonic()
